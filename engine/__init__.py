@@ -1,0 +1,1 @@
+"""Everything that needs no window: graphs, data, training and the commands."""

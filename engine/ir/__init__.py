@@ -1,0 +1,1 @@
+"""The vocabulary that nodes and backends share: values, instructions, formulas and the data schema."""
