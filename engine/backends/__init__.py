@@ -1,0 +1,1 @@
+"""Backends run instructions. They know no node type."""

@@ -1,0 +1,77 @@
+"""What every backend offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from engine.ir.instructions import Program
+from engine.ir.memory import ALIGNMENT
+from engine.ir.values import Value
+
+Array = Any
+"""An array on the device: NumPy's, or CuPy's."""
+
+NO_KNOBS = np.empty((0, 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The data that `Gather` reads, on the device and C-contiguous, with rows first."""
+
+    x: Array
+    """The device's floats, uint8 or uint16."""
+    y: Array | None = None
+    """The device's floats, or int32 class labels."""
+
+
+class Executable(ABC):
+    """A program bound to a number of rows and to the run's state.
+
+    The executables of one device share their working memory: read what you need before running another.
+    """
+
+    @abstractmethod
+    def run(self, data: Rows, order: np.ndarray, step: int = 0, knobs: np.ndarray = NO_KNOBS) -> None:
+        """Take a step for each whole batch in `order`, a contiguous int64 array of row numbers.
+
+        The first is step number `step`. `knobs` is contiguous float64, with a row for each step.
+        """
+
+    @abstractmethod
+    def read(self, value: Value) -> np.ndarray:
+        """A host copy of a value that the program keeps, as the last step left it, with rows first."""
+
+
+class Device(ABC):
+    """Holds arrays, and binds programs to them. The defaults suit a device that works in host memory."""
+
+    name: str
+
+    def __init__(self, dtype: np.dtype) -> None:
+        self.dtype = dtype
+
+    @abstractmethod
+    def bind(self, program: Program, rows: int, state: Mapping[str, Array]) -> Executable:
+        """The program will read and write the arrays of `state` in place; each is contiguous and from `zeros`."""
+
+    def zeros(self, count: int) -> Array:
+        """A flat array that starts on a cache line."""
+        padded = np.zeros(count + ALIGNMENT, self.dtype)
+        skip = -padded.ctypes.data % 64 // padded.itemsize
+        return padded[skip : skip + count]
+
+    def put(self, array: np.ndarray) -> Array:
+        """The array on the device. May share memory with the original."""
+        return array
+
+    def get(self, array: Array) -> np.ndarray:
+        """The array on the host. May share memory with the original."""
+        return array
+
+    def free_bytes(self) -> int:
+        import psutil
+
+        return psutil.virtual_memory().available

@@ -1,0 +1,99 @@
+"""Convolution, pooling and sampling over `xp`, NumPy or CuPy. Images are [rows, channels, height, width]."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from engine.backends.base import Array
+from engine.ir.schema import Shape
+from engine.ir.values import Window
+
+Places = tuple[Any, slice, slice]
+
+
+def taps(window: Window, image: Shape, output: Shape) -> Iterator[tuple[int, int, Places, Places]]:
+    """For each tap in reading order: its position, the input places that it meets and their output places."""
+    axes = []
+    for axis in (0, 1):
+        stride, spans = window.stride[axis], []
+        for tap in range(window.size[axis]):
+            shift = tap * window.dilation[axis] - window.padding[axis]
+            first = max(0, -(shift // stride))
+            last = min(output[axis - 2] - 1, (image[axis - 2] - 1 - shift) // stride)
+            if first <= last:
+                inputs = slice(first * stride + shift, last * stride + shift + 1, stride)
+                spans.append((tap, inputs, slice(first, last + 1)))
+        axes.append(spans)
+    for (i, rows_in, rows_out), (j, columns_in, columns_out) in itertools.product(*axes):
+        yield i, j, (..., rows_in, columns_in), (..., rows_out, columns_out)
+
+
+def _patches(xp: Any, x: Array, output: Shape, window: Window) -> Array:
+    """[rows, groups, channels of a group × taps, output places]"""
+    patches = xp.zeros((*x.shape[:2], *window.size, *output[2:]), x.dtype)
+    for i, j, inputs, outputs in taps(window, x.shape, output):
+        patches[:, :, i, j][outputs] = x[inputs]
+    return patches.reshape(len(x), window.groups, -1, output[2] * output[3])
+
+
+def _by_group(images: Array, window: Window) -> Array:
+    return images.reshape(len(images), window.groups, images.shape[1] // window.groups, -1)
+
+
+def _filters(weight: Array, window: Window) -> Array:
+    return weight.reshape(window.groups, len(weight) // window.groups, -1)
+
+
+def convolve(xp: Any, x: Array, weight: Array, output: Shape, window: Window) -> Array:
+    return (_filters(weight, window) @ _patches(xp, x, output, window)).reshape(output)
+
+
+def convolve_back(xp: Any, gradient: Array, weight: Array, image: Shape, window: Window) -> Array:
+    patches = _filters(weight, window).swapaxes(1, 2) @ _by_group(gradient, window)
+    patches = patches.reshape(*image[:2], *window.size, *gradient.shape[2:])
+    result = xp.zeros(image, gradient.dtype)
+    for i, j, inputs, outputs in taps(window, image, gradient.shape):
+        result[inputs] += patches[:, :, i, j][outputs]
+    return result
+
+
+def convolve_outer(xp: Any, gradient: Array, x: Array, shape: Shape, window: Window) -> Array:
+    patches = _patches(xp, x, gradient.shape, window)
+    result = xp.zeros(shape, x.dtype)
+    for row_gradient, row_patches in zip(_by_group(gradient, window), patches, strict=True):
+        result += (row_gradient @ row_patches.swapaxes(1, 2)).reshape(shape)
+    return result
+
+
+def pool(xp: Any, mode: str, x: Array, output: Shape, window: Window) -> Array:
+    combine, start = (xp.maximum, float("-inf")) if mode == "max" else (xp.add, 0.0)
+    result = xp.full(output, start, x.dtype)
+    for _, _, inputs, outputs in taps(window, x.shape, output):
+        result[outputs] = combine(result[outputs], x[inputs])
+    return result
+
+
+def unpool(xp: Any, gradient: Array, x: Array | None, image: Shape, window: Window) -> Array:
+    result = xp.zeros(image, gradient.dtype)
+    unclaimed = gradient.copy()
+    largest = None if x is None else pool(xp, "max", x, gradient.shape, window)
+    for _, _, inputs, outputs in taps(window, image, gradient.shape):
+        share = unclaimed[outputs]
+        if x is not None and largest is not None:
+            share = share * (x[inputs] == largest[outputs])
+            unclaimed[outputs] -= share
+        result[inputs] += share
+    return result
+
+
+def sample(xp: Any, x: Array, down: Array, across: Array) -> Array:
+    rows, channels, height, width = x.shape
+    flat = x.reshape(rows, channels, -1)
+    result = xp.zeros((rows, channels, *down.shape[2:]), x.dtype)
+    top, left = xp.floor(down), xp.floor(across)
+    for i, j in itertools.product((top, top + 1), (left, left + 1)):
+        inside = (i >= 0) & (i < height) & (j >= 0) & (j < width)
+        places = xp.where(inside, i.astype("int64") * width + j.astype("int64"), 0).reshape(rows, 1, -1)
+        share = (1 - abs(down - i)) * (1 - abs(across - j)) * inside
+        result += xp.take_along_axis(flat, places, axis=2).reshape(result.shape) * share
+    return result

@@ -1,0 +1,1 @@
+"""The document: nodes and wires as written, what they mean, and their file."""
