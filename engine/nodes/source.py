@@ -1,8 +1,15 @@
 """The settings that say which data a graph reads, and how it is split and scaled."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from engine.nodes.settings import Settings, Size, setting
+from pydantic import Field
+
+from engine.nodes.settings import Count, Settings, Size, setting
+
+ColumnType = Literal["number", "category", "date", "identifier", "text"]
+DecimalMark = Literal["auto", "point", "comma"]
+DateOrder = Literal["auto", "day_first", "month_first"]
+ImageShape = Annotated[list[Count], Field(min_length=2, max_length=3)]
 
 
 class DataSettings(Settings):
@@ -22,3 +29,24 @@ class DataSettings(Settings):
     samples: int = setting(500, "How many points to generate.", ge=1, le=10_000_000)
     noise: float = setting(0.1, "How far generated points scatter.", ge=0, le=10)
     classes: int | None = setting(None, "How many blobs (2 to 10) or spiral arms (2 to 5).", ge=2, le=10)
+    ignore: list[str] | None = setting(None, "Columns to leave out.")
+    types: dict[str, ColumnType] | None = setting(
+        None, "Overrides the type of a column: number, category, date, identifier or text."
+    )
+    sheet: str | None = setting(None, "Which sheet of a workbook to read.")
+    header: Literal["auto", "yes", "no"] = setting("auto", "Whether the table's first row names its columns.")
+    skip_rows: int | None = setting(None, "How many lines stand above the table.", ge=0, le=1000)
+    separator: Literal["auto", "comma", "semicolon", "tab", "bar", "space"] = setting(
+        "auto", "What stands between the columns of a text file."
+    )
+    decimal: DecimalMark = setting("auto", "The decimal mark: 1.5 or 1,5.")
+    date_order: DateOrder = setting("auto", "Whether 01/02/2024 is in February or in January.")
+    encoding: str | None = setting(None, "The character set of a text file, such as cp1251.")
+    pixels: Literal["auto", "no"] | ImageShape = setting(
+        "auto", "Read each row of a table as an image of [height, width] or [channels, height, width]."
+    )
+    color: Literal["auto", "grey", "rgb"] = setting("auto", "Read images as grey or in colour.")
+    painted: list[list[float | str]] | None = setting(
+        None, "Extra training points: each is its features, then its class or value."
+    )
+    erased: list[int] | None = setting(None, "Rows to leave out, counted from 0.")

@@ -1,0 +1,121 @@
+"""NumPy files: an `.npz` with `x` and `y`, or a bare `.npy`."""
+
+import math
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from engine.data.encoder import numbered
+from engine.data.source import MAX_COLUMNS, TEST, TRAIN, VALIDATION, Column, Source, check_size
+from engine.data.words import names
+from engine.errors import UserError
+from engine.ir.schema import shape_text
+
+_SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
+_MAX_BYTES = 8 << 30
+
+
+def read_arrays(path: Path, channels: str) -> Source:
+    arrays = _load(path)
+    if len(arrays) == 1:
+        arrays = {"x": next(iter(arrays.values()))}
+    endings = [ending for ending in _SIDES if f"x{ending}" in arrays]
+    if not endings:
+        raise UserError(f'{path.name} should hold arrays named "x" and "y", but has {names(list(arrays)) or "none"}.')
+    labelled = f"y{endings[0]}" in arrays
+    for ending in endings:
+        x, y = arrays[f"x{ending}"], arrays.get(f"y{ending}")
+        if x.dtype.kind not in "biuf" or not 1 <= x.ndim <= 4 or not x.size:
+            raise UserError(f'"x{ending}" in {path.name} should be rows of numbers, not {x.dtype} of shape {x.shape}.')
+        if labelled and (y is None or y.shape[:1] != x.shape[:1] or not y.size):
+            rows = 0 if y is None or not y.ndim or not y.size else len(y)
+            raise UserError(f'In {path.name}, "x{ending}" has {len(x):,} rows but "y{ending}" has {rows:,}.')
+
+    def joined(stem: str) -> np.ndarray:
+        parts = [arrays[stem + ending] for ending in endings]
+        if len({part.shape[1:] for part in parts}) > 1:
+            raise UserError(f'The "{stem}" arrays in {path.name} have rows of different shapes.')
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    x = joined("x")
+    targets, are_classes = _targets(joined("y"), path.name) if labelled else ([], False)
+    sides = np.repeat([_SIDES[end] for end in endings], [len(arrays[f"x{end}"]) for end in endings])
+    return Source(
+        path.name,
+        (*(_columns("x", x, path.name) if x.ndim <= 2 else ()), *targets),
+        images=as_images(x, channels, path.name) if x.ndim > 2 else None,
+        sides=sides.astype(np.int8) if len(endings) > 1 else None,
+        target=tuple(column.name for column in targets),
+        labelled_classes=are_classes,
+        form="array",
+        has_header=False,
+    )
+
+
+def _load(path: Path) -> dict[str, np.ndarray]:
+    try:
+        loaded = np.load(path, allow_pickle=False, mmap_mode="r")
+        if isinstance(loaded, np.ndarray):
+            check_size(loaded.size, path.name)
+            return {"x": np.array(loaded)}
+        with loaded:
+            if sum(entry.file_size for entry in loaded.zip.infolist()) > _MAX_BYTES:
+                raise UserError(f"{path.name} unpacks to more than the limit of {_MAX_BYTES >> 30} GB.")
+            known = {stem + ending for stem in "xy" for ending in _SIDES}
+            wanted = [key for key in loaded.files if key.lower() in known] or loaded.files
+            return {key.lower(): np.asarray(loaded[key]) for key in wanted}
+    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+        if "object" in str(error).lower() and "pickled" not in str(error):
+            raise UserError(f"{path.name} holds Python objects, which are never loaded: save plain arrays.") from None
+        raise UserError(f"{path.name} is not a NumPy file, or is damaged.") from None
+
+
+def _columns(stem: str, values: np.ndarray, name: str) -> list[Column]:
+    width = math.prod(values.shape[1:])
+    if width > MAX_COLUMNS:
+        raise UserError(f'"{stem}" in {name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}.')
+    by_column = np.ascontiguousarray(values.reshape(len(values), width).T, dtype=np.float64)
+    return [Column.of_numbers(*named) for named in zip(numbered(stem, width), by_column, strict=True)]
+
+
+def _targets(y: np.ndarray, name: str) -> tuple[list[Column], bool]:
+    """The target's columns, and whether they are classes whatever the loss."""
+    y = y.reshape(len(y), -1)
+    if y.dtype.kind in "US" and y.shape[1] == 1:
+        text = y[:, 0] if y.dtype.kind == "U" else np.char.decode(y[:, 0], "utf-8", "replace")
+        return [Column.of_labels("y", text.tolist())], True
+    if y.dtype.kind not in "biuf":
+        raise UserError(f'"y" in {name} should hold numbers or one label a row, not {y.dtype}.')
+    if y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all() and y.any(axis=0).all():
+        return [Column.of_numbers("y", y.argmax(axis=1))], True
+    return _columns("y", y, name), False
+
+
+def as_images(x: np.ndarray, channels: str, name: str) -> np.ndarray:
+    """`[rows, channels, height, width]`, as uint8, uint16 or floats."""
+    if x.ndim == 3:
+        x = x[:, None]
+    elif channels == "last" or (channels == "auto" and _channels_last(x.shape[1:], name)):
+        x = x.transpose(0, 3, 1, 2)
+    if x.dtype.kind == "f":
+        if not (finite := np.isfinite(x).all(axis=(1, 2, 3))).all():
+            raise UserError(f"Image {finite.argmin() + 1:,} in {name} has a pixel that is not a number.")
+        return np.ascontiguousarray(x, np.result_type(x.dtype.newbyteorder("="), np.float32))
+    if x.dtype == np.uint8:
+        return np.ascontiguousarray(x)
+    low, high = int(x.min()), int(x.max())
+    narrow = np.uint16 if high > 255 or x.dtype == np.uint16 else np.uint8
+    return np.ascontiguousarray(x, np.float32 if low < 0 or high > 65535 else narrow)
+
+
+def _channels_last(shape: tuple[int, ...], name: str) -> bool:
+    first, last = shape[0] <= 4, shape[2] <= 4
+    if first != last:
+        return last
+    if (shape[0] == shape[1]) != (shape[1] == shape[2]):
+        return shape[0] == shape[1]
+    raise UserError(
+        f'The images in {name} are {shape_text(shape)}, which could have channels first or last: set "channels".'
+    )

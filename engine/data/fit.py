@@ -1,0 +1,159 @@
+"""Fitting the preprocessing, on training rows only."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from engine.data.encoder import Coding, Encoder, Pixels
+from engine.data.progress import Progress
+from engine.data.select import Selection
+from engine.data.source import Column
+from engine.data.words import count, names, quote
+from engine.errors import UserError
+from engine.ir.schema import Schema, TargetUse
+from engine.nodes.source import DataSettings
+
+MAX_CATEGORIES = 100
+_WHITES = (1, 16, 255, 1023, 4095, 16383, 65535)
+_BLOCK = 1024
+
+
+def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: TargetUse, progress: Progress) -> Encoder:
+    source = selection.source
+    standardize = settings.scale == "standardize" or (settings.scale == "auto" and source.form != "generated")
+    inputs = []
+    for place, column in enumerate(selection.features):
+        progress("Measuring the columns", place / len(selection.features))
+        if column.kind == "category":
+            inputs.append(_categories(column, train))
+        else:
+            inputs.append(_numbers(column, train, standardize, keep_flags=settings.scale == "auto"))
+    features = [(feature, coding.name) for coding in inputs for feature in coding.features]
+    schema = Schema(
+        x_shape=(len(features),),
+        features=tuple(feature for feature, _ in features),
+        columns=tuple(column for _, column in features),
+        targets=tuple(column.name for column in selection.target),
+        rows=len(train),
+    )
+    pixels = None
+    if selection.images is not None:
+        pixels, gain, offset = _pixels(selection.images, source.maximum, train, settings.scale, progress)
+        pixels = replace(pixels, columns=source.pixel_columns, channels_last=settings.channels == "last")
+        schema = replace(schema, x_shape=selection.images.shape[1:], gain=gain, offset=offset)
+    elif not features:
+        raise UserError(f"The training rows of {source.name} have no values to learn from.")
+
+    if selection.target and selection.target[0].kind == "category":
+        labels = selection.target[0]
+        classes = tuple(dict.fromkeys([*labels.labels, *painted_classes(settings)]))
+        counts = np.bincount(labels.stored[train], minlength=len(classes))
+        outputs = [Coding(labels.name, "category", categories=classes)]
+        schema = replace(schema, y_shape=(len(classes),), classes=classes, class_counts=tuple(counts.tolist()))
+    else:
+        scaled = standardize and use.scalable and not use.classes
+        outputs = [_numbers(column, train, scaled, keep_flags=True) for column in selection.target]
+        schema = replace(schema, y_shape=(len(outputs),) if outputs else None)
+    return Encoder(
+        schema,
+        tuple(inputs),
+        tuple(outputs),
+        pixels,
+        layout=tuple(source.by_name) if pixels is None else (),
+        named=source.has_header,
+        identifier=selection.identifier,
+        decimal=source.decimal,
+        date_order=source.date_order,
+    )
+
+
+def painted_classes(settings: DataSettings) -> list[str]:
+    labels = [point[-1] for point in settings.painted or () if point]
+    return [label if isinstance(label, str) else f"{label:.15g}" for label in labels]
+
+
+def _numbers(column: Column, train: np.ndarray, standardize: bool, keep_flags: bool) -> Coding:
+    values = column.stored[train]
+    if np.isnan(low := values.min()):
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return Coding(column.name, column.kind)
+        low = values.min()
+    high = values.max()
+    if max(-low, high) > 1e38:
+        raise UserError(f"{quote(column.name)} holds {max(low, high, key=abs):g}, which is too large to use.")
+    mean = float(values.mean())
+    coding = Coding(column.name, column.kind, fill=mean, low=float(low), high=float(high))
+    is_flag = keep_flags and low in (0, 1) and high in (0, 1) and bool(((values == 0) | (values == 1)).all())
+    if not standardize or is_flag:
+        return coding
+    values -= mean
+    spread = float(np.sqrt(np.einsum("i,i->", values, values) / len(values)))
+    return replace(coding, center=mean, scale=spread if low < high and spread > 0 else 1.0)
+
+
+def _categories(column: Column, train: np.ndarray) -> Coding:
+    counts = np.bincount(column.stored[train] + 1, minlength=len(column.labels) + 1)[1:]
+    seen = int(np.count_nonzero(counts))
+    kept = np.sort(np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)])
+    categories = tuple(column.labels[code] for code in kept)
+    return Coding(column.name, "category", categories=categories, rare=seen > MAX_CATEGORIES)
+
+
+def _pixels(
+    images: np.ndarray, maximum: float | None, train: np.ndarray, scale: str, progress: Progress
+) -> tuple[Pixels, tuple[float, ...], tuple[float, ...]]:
+    channels = images.shape[1]
+    blocks = [train[start : start + _BLOCK] for start in range(0, len(train), _BLOCK)]
+    low, white = 0.0, float(maximum or 0)
+    if maximum != 255:
+        # Cameras put 10 or 12 bits in a 16-bit file, and arrays declare no range at all.
+        ranges = np.array([(part.min(), part.max()) for part in (images[rows] for rows in blocks)], np.float64)
+        low, high = ranges[:, 0].min(), np.abs(ranges).max()
+        whites = (1, 255) if images.dtype == np.uint8 and maximum is None else _WHITES
+        whole = images.dtype.kind != "f" or (low >= 0 and 16 < high <= 255)
+        white = float(next((w for w in whites if high <= w), high) if whole else max(high, 1))
+        white = float(maximum) if maximum and maximum < 255 else white
+    gain, offset = np.full(channels, 1 / white if scale != "none" else 1.0), np.zeros(channels)
+    if scale == "auto" and low < 0 and white < 16:
+        gain[:] = 1  # Small values on both sides of zero have been standardised already.
+    if scale == "standardize":
+        sums = np.zeros((2, channels))
+        for place, rows in enumerate(blocks):
+            progress("Measuring the images", place / len(blocks))
+            part = images[rows].astype(np.float64)
+            sums += part.sum((0, 2, 3)), np.einsum("nchw,nchw->c", part, part)
+        mean, square = sums / (len(train) * images[0, 0].size)
+        spread = np.sqrt(np.maximum(square - mean**2, 0))
+        gain = 1 / np.where(spread > 1e-6 * white, spread, 1)
+        offset = -mean * gain
+    sample = images[train[:: max(1, len(train) // 256)]]
+    border = (sample[:, :, [0, -1]].mean() + sample[..., [0, -1]].mean()) / 2 / white
+    storage: Literal["uint8", "uint16", "float"] = (
+        "float" if images.dtype.kind == "f" else "uint8" if images.dtype == np.uint8 else "uint16"
+    )
+    return Pixels(storage, white, float(border)), tuple(gain.tolist()), tuple(offset.tolist())
+
+
+def describe(encoder: Encoder, columns: Sequence[Column]) -> list[str]:
+    """A sentence for each thing that the encoder does to these columns, beyond scaling them."""
+    notes, filled = [], []
+    for coding, column in zip(encoder.inputs, columns, strict=True):
+        name = quote(coding.name)
+        gaps = int(np.count_nonzero(column.gaps))
+        if coding.kind == "category":
+            kept = count(len(coding.categories), "category", "categories")
+            blank = f", with {count(gaps, 'gap')} as none of them" if gaps else ""
+            notes.append(f"{name} is one-hot encoded as {'its commonest ' * coding.rare}{kept}{blank}.")
+            continue
+        if coding.kind == "date":
+            notes.append(f"The dates in {name} are counted in days.")
+        if gaps:
+            mean = column.value_text(round(coding.fill)) if coding.kind == "date" else f"{coding.fill:.6g}"
+            filled.append(f"Filled {count(gaps, 'gap')} in {name} with the training mean, {mean}.")
+    schema = encoder.schema
+    if absent := [name for name, rows in zip(schema.classes, schema.class_counts, strict=False) if not rows]:
+        notes.append(f"No training row has the class {names(absent)}.")
+    return notes + filled

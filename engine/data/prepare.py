@@ -1,0 +1,164 @@
+"""From a graph's data settings to a data set that is ready to train on."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from engine.data.dataset import Dataset
+from engine.data.encoder import Encoder
+from engine.data.fit import describe, fit, painted_classes
+from engine.data.plan import Plan, make_plan
+from engine.data.progress import Progress, silent
+from engine.data.read import read
+from engine.data.select import Selection, select
+from engine.data.source import Source
+from engine.data.transform import category_codes, matrix
+from engine.data.words import count, names, quote
+from engine.errors import UserError
+from engine.ir.schema import TargetUse, shape_text
+from engine.nodes.source import DataSettings
+
+__all__ = ["plan", "prepare", "read", "refit"]
+_NO_ROWS = np.empty(0, np.int64)
+
+
+def prepare(
+    settings: DataSettings,
+    use: TargetUse,
+    *,
+    dtype: DTypeLike = np.float32,
+    encoder: Encoder | None = None,
+    progress: Progress | None = None,
+    source: Source | None = None,
+) -> Dataset:
+    """Read, split, fit and encode. With `encoder`, nothing is fitted. With `source`, nothing is read."""
+    progress = progress or silent
+    selection, rows = _planned(settings, use, source, progress)
+    if encoder is None:
+        encoder = fit(selection, rows.train, settings, use, progress)
+    else:
+        _check_fits(encoder, selection)
+    return _build(selection, rows, (rows.train, rows.validation, rows.test), encoder, settings, dtype, progress)
+
+
+def plan(settings: DataSettings, use: TargetUse, *, source: Source | None = None) -> Plan:
+    """The split, each row's group, and folds, without encoding anything."""
+    return _planned(settings, use, source, silent)[1]
+
+
+def refit(
+    settings: DataSettings,
+    use: TargetUse,
+    train_rows: np.ndarray,
+    validation_rows: np.ndarray,
+    test_rows: np.ndarray = _NO_ROWS,
+    *,
+    dtype: DTypeLike = np.float32,
+    source: Source | None = None,
+    progress: Progress | None = None,
+) -> Dataset:
+    """The data split as given, with preprocessing fitted on `train_rows`. Painted points join those."""
+    progress = progress or silent
+    selection, rows = _planned(settings, use, source, progress)
+    sides = [np.sort(np.asarray(side, np.int64)) for side in (train_rows, validation_rows, test_rows)]
+    train, validation, test = [side[side < len(selection)] for side in sides]
+    encoder = fit(selection, train, settings, use, progress)
+    return _build(selection, rows, (train, validation, test), encoder, settings, dtype, progress)
+
+
+def _planned(
+    settings: DataSettings, use: TargetUse, source: Source | None, progress: Progress
+) -> tuple[Selection, Plan]:
+    source = read(settings, progress) if source is None else source
+    progress("Choosing the columns", None)
+    selection = select(source, settings, use)
+    progress("Splitting", None)
+    return selection, make_plan(selection, settings)
+
+
+def _check_fits(encoder: Encoder, selection: Selection) -> None:
+    def fail(fault: str) -> UserError:
+        return UserError(f"{selection.source.name} no longer fits this model: {fault}.")
+
+    if selection.images is not None or encoder.pixels is not None:
+        shape = (len(selection.features),) if selection.images is None else selection.images.shape[1:]
+        if shape != encoder.schema.x_shape:
+            raise fail(f"its rows are {shape_text(shape)}, not {shape_text(encoder.schema.x_shape)}")
+    for what, codings, columns in (
+        ("features", encoder.inputs, selection.features),
+        ("target", encoder.outputs, selection.target),
+    ):
+        before, now = [coding.name for coding in codings], [column.name for column in columns]
+        if before != now:
+            raise fail(f"the model's {what} was {names(before) or 'none'}, and is now {names(now) or 'none'}")
+        for coding, column in zip(codings, columns, strict=True):
+            if coding.kind != column.kind:
+                raise fail(f"{quote(coding.name)} was a {coding.kind}, and is now a {column.kind}")
+    if encoder.schema.classes:
+        unknown = np.flatnonzero(category_codes(encoder.outputs[0], selection.target[0]) < 0)
+        if len(unknown):
+            raise fail(f"it has a new class, {quote(selection.target[0].text(unknown[0]))}")
+
+
+def _build(
+    selection: Selection,
+    rows: Plan,
+    sides: tuple[np.ndarray, np.ndarray, np.ndarray],
+    encoder: Encoder,
+    settings: DataSettings,
+    dtype: DTypeLike,
+    progress: Progress,
+) -> Dataset:
+    if selection.images is None:
+        x = matrix(encoder.inputs, selection.features, dtype, progress)
+    else:
+        x = selection.images.astype(dtype if selection.images.dtype.kind == "f" else selection.images.dtype, copy=False)
+    y = None
+    if encoder.schema.classes:
+        y = category_codes(encoder.outputs[0], selection.target[0])
+    elif encoder.outputs:
+        y = matrix(encoder.outputs, selection.target, dtype)
+    notes = (*selection.notes, *describe(encoder, selection.features), *rows.notes)
+    dataset = Dataset(x, y, *sides, encoder, rows.fingerprint(*sides), notes)
+    return _paint(_erase(dataset, settings), settings)
+
+
+def _erase(dataset: Dataset, settings: DataSettings) -> Dataset:
+    if not settings.erased:
+        return dataset
+    erased = [row for row in settings.erased if 0 <= row < len(dataset.x)]
+    train, validation, test = [
+        np.setdiff1d(side, erased).astype(np.int64) for side in (dataset.train, dataset.validation, dataset.test)
+    ]
+    if not len(train) and not settings.painted:
+        raise UserError("Every training point has been erased.")
+    notes = (*dataset.notes, f"Left out {count(len(set(erased)), 'erased point')}.")
+    return replace(dataset, train=train, validation=validation, test=test, notes=notes)
+
+
+def _paint(dataset: Dataset, settings: DataSettings) -> Dataset:
+    if not settings.painted:
+        return dataset
+    encoder, schema = dataset.encoder, dataset.schema
+    width = schema.x_shape[0]
+    numbers = width + (0 if schema.classes else len(encoder.outputs))
+    for point in settings.painted:
+        wrong = len(point) != width + len(encoder.outputs) or any(isinstance(v, str) for v in point[:numbers])
+        if wrong or encoder.pixels is not None:
+            raise UserError("The painted points were made for other data: clear them, or go back to that data.")
+    values = np.array([point[:numbers] for point in settings.painted], np.float64)
+    if np.abs(values).max() > 1e30:
+        raise UserError("A painted point lies too far out to use.")
+    x = np.concatenate([dataset.x, (values[:, :width] - encoder.x_center) / encoder.x_scale], dtype=dataset.x.dtype)
+    y = dataset.y
+    if y is not None and schema.classes:
+        labels = painted_classes(settings)
+        if unknown := [label for label in labels if label not in schema.classes]:
+            raise UserError(f"A painted point has the class {quote(unknown[0])}, which this model does not have.")
+        y = np.concatenate([y, np.array([schema.classes.index(label) for label in labels], y.dtype)])
+    elif y is not None:
+        y = np.concatenate([y, (values[:, width:] - encoder.y_center) / encoder.y_scale], dtype=y.dtype)
+    train = np.concatenate([dataset.train, np.arange(len(dataset.x), len(x))])
+    notes = (*dataset.notes, f"The training rows include {count(len(values), 'painted point')}.")
+    return replace(dataset, x=x, y=y, train=train, notes=notes)

@@ -1,0 +1,132 @@
+"""Which columns are the target, the features and the group, and which are left out and why."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from engine.data.source import Column, Source
+from engine.data.words import count, names, quote
+from engine.errors import UserError
+from engine.nodes.settings import suggestion
+from engine.nodes.source import ColumnType, DataSettings
+
+_FEW = 20
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
+_COUNTER_NAME = re.compile(r"(?i)index|idx|key|rows?( ?names?)?|no\.?|nr\.?|#|unnamed.*|column_1|.*id")
+
+
+@dataclass(frozen=True)
+class Role:
+    column: Column
+    type: ColumnType
+    role: Literal["feature", "target", "group", "unused"]
+    reason: str = ""
+    """Why an unused column is left out, to follow "because"."""
+    chosen: bool = False
+    """The user asked for this role, so it needs no report."""
+
+
+def find(source: Source, name: str, setting: str) -> str:
+    """The column that a setting names: by its name, by its name in another case, or by its place from 1."""
+    if name in source.by_name:
+        return name
+    alike = [known for known in source.by_name if loose(known) == loose(name)]
+    if len(alike) == 1:
+        return alike[0]
+    if name.isdecimal() and len(name) < 7:
+        if source.files and f"name_{name}" in source.by_name:
+            return f"name_{name}"
+        if not source.files and 1 <= int(name) <= len(source.columns):
+            return source.columns[int(name) - 1].name
+    hint = suggestion(name, source.by_name) or f" It has {names(list(source.by_name), 8) or 'no labels'}."
+    raise UserError(f'{source.name} has no column {quote(name)}, which "{setting}" names.{hint}')
+
+
+def loose(name: str) -> str:
+    return " ".join(name.casefold().split())
+
+
+def named_targets(source: Source, settings: DataSettings) -> tuple[str, ...]:
+    """The target that the graph or the data's format names, which may be none."""
+    written = [settings.target] if isinstance(settings.target, str) else settings.target or []
+    return tuple(dict.fromkeys(find(source, name, "target") for name in written if name)) or source.target
+
+
+def assign(source: Source, settings: DataSettings, targets: tuple[str, ...]) -> list[Role]:
+    """A role for each column, in the file's order."""
+    group = find(source, settings.group, "group") if settings.group else None
+    features = {find(source, name, "features") for name in settings.features or ()}
+    ignored = set(settings.ignore or ())
+    overrides = settings.types or {}
+    if both := [name for name in targets if name in features]:
+        raise UserError(f"{quote(both[0])} is the target, so it cannot also be a feature.")
+    if group in targets:
+        raise UserError(f"{quote(group or '')} is the target, so it cannot also be the group.")
+    for setting, written in ("ignore", ignored), ("types", overrides):
+        for name in written:
+            find(source, name, setting)
+    ignored = {find(source, name, "ignore") for name in ignored}
+    overrides = {find(source, name, "types"): kind for name, kind in overrides.items()}
+    alone = len(source.columns) - len(targets) == 1 and source.images is None
+
+    def role(column: Column) -> Role:
+        name = column.name
+        kind, reason = (overrides[name], "it is marked so") if name in overrides else guess(column, source)
+        if (name in targets or name in features or alone) and kind in ("identifier", "text"):
+            kind = column.kind if name not in overrides or not alone else kind
+        if name in targets:
+            return Role(column, kind, "target")
+        if name == group and name not in features:
+            return Role(column, kind, "group")
+        if source.images is not None:
+            return Role(column, kind, "unused", "only the images are learnt from", chosen=True)
+        if name in ignored or (features and name not in features):
+            return Role(column, kind, "unused", "it is not among the chosen features", chosen=True)
+        if kind in ("identifier", "text"):
+            return Role(column, kind, "unused", reason, chosen=name in overrides)
+        return Role(column, kind, "feature")
+
+    return [role(column) for column in source.columns]
+
+
+def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
+    """A column's type, and for one that cannot be learnt from, why."""
+    if source.form != "table" or column.kind == "date":
+        return column.kind, ""
+    if column.kind == "number":
+        return _guess_number(column)
+    present, distinct = int((~column.gaps).sum()), len(column.labels)
+    if not present:
+        return "text", "it is empty"
+    words = np.mean([len(label.split()) for label in column.labels[:1000]])
+    spread = f"{count(distinct, 'different value')} in {count(present, 'row')}"
+    if (distinct > _FEW and (distinct > 0.4 * present or words > 5)) or distinct == present >= _FEW / 2:
+        if words > 1.5 or distinct < 0.95 * present:
+            return "text", f"it is free text ({spread})"
+        return "identifier", f"it is an identifier ({spread})"
+    if _ID_NAME.search(column.name) and (distinct > _FEW or distinct == present):
+        return "identifier", f"it is an identifier ({spread})"
+    return "category", ""
+
+
+def _guess_number(column: Column) -> tuple[ColumnType, str]:
+    values = column.stored
+    head = values[:1000]
+    if np.isnan(head).all() and column.gaps.all():
+        return "text", "it is empty"
+    if np.any(head % 1 > 0):
+        return "number", ""
+    if _ID_NAME.search(column.name):
+        present = values[~column.gaps]
+        distinct = len(np.unique(present))
+        if distinct > _FEW or distinct == len(present):
+            return "identifier", f"it is an identifier ({count(distinct, 'different value')})"
+        return "category", ""
+    counts_up = len(values) >= _FEW / 2 and np.all(np.diff(head) > 0) and np.all(np.diff(values) > 0)
+    if counts_up and _COUNTER_NAME.fullmatch(column.name):
+        from_one = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+        if from_one or column.name != "column_1":
+            return "identifier", "it numbers the rows"
+    return "number", ""

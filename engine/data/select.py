@@ -1,0 +1,196 @@
+"""From a source and the graph's settings to the rows and columns that a run uses."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from engine.data import roles
+from engine.data.source import TEST, TRAIN, Column, Kind, Source
+from engine.data.words import count, names, quote, some
+from engine.errors import UserError
+from engine.ir.schema import TargetUse, shape_text
+from engine.nodes.source import DataSettings
+
+MAX_CLASSES = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The rows that have a target, with the columns in their final types."""
+
+    source: Source
+    features: tuple[Column, ...]
+    images: np.ndarray | None
+    image_hashes: np.ndarray | None
+    target: tuple[Column, ...]
+    """One column of categories for classes, or a column of numbers for each value."""
+    group: Column | None
+    sides: np.ndarray | None
+    identifier: str | None
+    notes: tuple[str, ...]
+
+    def __len__(self) -> int:
+        return len(self.images if self.images is not None else self.features[0])
+
+
+def select(source: Source, settings: DataSettings, use: TargetUse) -> Selection:
+    notes = list(source.notes)
+    targets = _targets(source, settings, use, notes)
+    assigned = {role.column.name: role for role in roles.assign(source, settings, targets)}
+    wanted = [roles.find(source, name, "features") for name in settings.features or ()] or list(assigned)
+    features = [name for name in dict.fromkeys(wanted) if assigned[name].role == "feature"]
+    for name, role in assigned.items():
+        if role.role == "unused" and not role.chosen:
+            notes.append(f"{quote(name)} is left out because {role.reason}.")
+    if not features and source.images is None:
+        raise UserError(f"{source.name} has no column to learn from{' beside its target' * bool(targets)}.")
+
+    def typed(name: str) -> Column:
+        kind = assigned[name].type
+        return _gather(source, name, "category" if kind in ("identifier", "text") else kind, notes)
+
+    inputs = [typed(name) for name in features]
+    target = _target([typed(name) for name in targets], source, settings, use)
+    group = None
+    if settings.group:
+        group = _gather(source, roles.find(source, settings.group, "group"), "category", notes, needed=False)
+    images, hashes = _images(source)
+    sides = _sides(source)
+
+    if target and (missing := np.any([column.gaps for column in target], axis=0)).any():
+        if missing.all():
+            raise UserError(f"No row of {source.name} has a value for {names(targets)}.")
+        notes.append(f"Left out {count(int(missing.sum()), 'row')} with no {names(targets, 2)}.")
+        kept = np.flatnonzero(~missing)
+        inputs, target = [[column.take(kept) for column in columns] for columns in (inputs, target)]
+        group = group and group.take(kept)
+        images, hashes, sides = [None if part is None else part[kept] for part in (images, hashes, sides)]
+    identifier = next((name for name, role in assigned.items() if role.type == "identifier"), None)
+    return Selection(source, tuple(inputs), images, hashes, tuple(target), group, sides, identifier, tuple(notes))
+
+
+def _targets(source: Source, settings: DataSettings, use: TargetUse, notes: list[str]) -> tuple[str, ...]:
+    targets = roles.named_targets(source, settings)
+    if targets or not use.needed:
+        return targets
+    if source.form == "array":
+        raise UserError(f'{source.name} holds no array "y" to predict.')
+    if source.files:
+        raise UserError(
+            f"The images in {source.name} have no labels: put each class in a folder, "
+            'or set "target" to a part of the file name, such as "name_1".'
+        )
+    if not source.columns:
+        raise UserError(f"{source.name} has images but no labels for them.")
+    last = source.columns[-1].name
+    notes.append(f"No target is named, so the last column, {quote(last)}, is predicted.")
+    return (last,)
+
+
+def stray_note(source: Source, column: Column) -> list[str]:
+    """Names the cells of a column that are not of its type."""
+    strays = column.strays
+    if not len(strays):
+        return []
+    if len(strays) == len(column):
+        raise UserError(
+            f"{quote(column.name)} in {source.name} should hold {column.kind}s, "
+            f"but {source.place(0)} has {quote(column.text(0))}."
+        )
+    cells = [f"{quote(column.text(row))} in {source.place(row)}" for row in strays[:5]]
+    return [
+        f"{quote(column.name)} holds {column.kind}s, apart from {count(len(strays), 'cell')} "
+        f"taken as missing: {some(cells)}{' and more' * (len(strays) > 5)}."
+    ]
+
+
+def _gather(source: Source, name: str, kind: Kind, notes: list[str], needed: bool = True) -> Column:
+    """A column of the source, followed by the same column of its test set."""
+    first = source.by_name[name].as_kind(kind)
+    notes += stray_note(source, first)
+    if (test := source.test) is None:
+        return first
+    if not (source.has_header and test.has_header) and len(test.columns) == len(source.columns):
+        other = test.columns[list(source.by_name).index(name)]
+    elif test.has_header and (alike := [c for c in test.columns if roles.loose(c.name) == roles.loose(name)]):
+        other = test.by_name.get(name, alike[0])
+    elif needed:
+        raise UserError(f"The test set, {test.name}, has no column {quote(name)}.")
+    else:
+        other = Column.of_labels(name, [""] * len(test))
+    second = other.as_kind(kind)
+    notes += [f"In {test.name}, {note}" for note in stray_note(test, second)]
+    if kind != "category":
+        return Column(name, kind, np.concatenate([first.stored, second.stored]))
+    labels = tuple(dict.fromkeys(first.labels + second.labels))
+    place = {label: code for code, label in enumerate(labels)}
+    codes = np.array([*(place[label] for label in second.labels), -1], np.int32)[second.stored]
+    numbers = None
+    if first.numbers is not None and second.numbers is not None:
+        numbers = np.concatenate([first.numbers, second.numbers])
+    return Column(name, kind, numbers, np.concatenate([first.stored, codes]), labels)
+
+
+def _images(source: Source) -> tuple[np.ndarray | None, np.ndarray | None]:
+    test = source.test
+    if test is not None and (test.images is None) != (source.images is None):
+        raise UserError(f"One of {source.name} and its test set, {test.name}, is images and the other is not.")
+    if source.images is None:
+        return None, None
+    if test is None or test.images is None:
+        return source.images, source.image_hashes
+    ours, theirs = [f"{shape_text(part.shape[1:])} {part.dtype}" for part in (source.images, test.images)]
+    if ours != theirs:
+        raise UserError(f"The images in {source.name} are {ours}, but those in {test.name} are {theirs}.")
+    return np.concatenate([source.images, test.images]), np.append(source.image_hashes, test.image_hashes)
+
+
+def _sides(source: Source) -> np.ndarray | None:
+    if source.test is None:
+        return source.sides
+    own = np.full(len(source), TRAIN, np.int8) if source.sides is None else source.sides
+    return np.concatenate([own, np.full(len(source.test), TEST, np.int8)])
+
+
+def _target(columns: list[Column], source: Source, settings: DataSettings, use: TargetUse) -> list[Column]:
+    if not columns:
+        return []
+    if len(columns) > 1:
+        if settings.task == "classes" or use.classes:
+            return [_flag(column, strict=settings.task != "values") for column in columns]
+        return [_values(column) for column in columns]
+    column = columns[0]
+    is_label = column.kind == "category" or (source.labelled_classes and (column.name,) == source.target)
+    if settings.task == "values" or not (settings.task == "classes" or is_label or use.classes):
+        return [_values(column)]
+    classes = column.as_category(keep_strays=False)
+    distinct, present = len(classes.labels), int((~classes.gaps).sum())
+    if distinct == 1:
+        raise UserError(f"{quote(column.name)} has only one class, {quote(classes.labels[0])}.")
+    differ = distinct > 10 and distinct > 0.5 * present
+    if not is_label and settings.task == "auto" and distinct > 20 and np.any(column.stored % 1 > 0):
+        differ = True
+    if distinct > MAX_CLASSES or (differ and settings.task == "auto" and not source.labelled_classes):
+        advice = "choose another target" if column.kind == "category" else "use a squared loss to predict it"
+        raise UserError(
+            f"{quote(column.name)} has {distinct:,} different values in {count(present, 'row')}, "
+            f"too many to be classes: {advice}."
+        )
+    return [classes]
+
+
+def _values(column: Column) -> Column:
+    if column.kind != "category":
+        return column
+    numbers = column.as_kind("number")
+    if len(strays := numbers.strays):
+        word = quote(column.text(strays[0]))
+        raise UserError(f"{quote(column.name)} holds text such as {word}, so it cannot be predicted as a value.")
+    return replace(numbers, codes=None)
+
+
+def _flag(column: Column, strict: bool) -> Column:
+    numbers = _values(column)
+    if strict and not np.isin(numbers.stored[~numbers.gaps], (0, 1)).all():
+        raise UserError(f"Several targets can be labels only if each is 0 or 1, and {quote(column.name)} is not.")
+    return numbers

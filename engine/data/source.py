@@ -1,0 +1,185 @@
+"""Data as it was read, before any choice of target, split or scaling. All of it is plain NumPy, and pickles."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from engine.data.words import number_text
+from engine.errors import UserError
+from engine.nodes.source import DateOrder, DecimalMark
+
+Kind = Literal["number", "category", "date"]
+TRAIN, VALIDATION, TEST, UNUSED = range(4)
+MAX_VALUES = 1_000_000_000
+"""The most numbers that a data set may hold, as read and once encoded."""
+MAX_COLUMNS = 20_000
+SECONDS_A_DAY = 86_400
+
+
+def check_size(values: int, what: str, advice: str = "") -> None:
+    if values > MAX_VALUES:
+        raise UserError(f"{what} would hold {values:,} values, and the limit is {MAX_VALUES:,}{advice}.")
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column. Text that reads as numbers or dates has both forms, so its type can be overridden."""
+
+    name: str
+    kind: Kind
+    numbers: np.ndarray | None = None
+    """float64, NaN for a gap or a stray word. Dates are days since 1970."""
+    codes: np.ndarray | None = None
+    """int32 places in `labels`, −1 for a gap."""
+    labels: tuple[str, ...] = ()
+    doubt: str = ""
+    """Why the values could be read in two ways. Using the column as numbers raises this."""
+
+    @classmethod
+    def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Column":
+        numbers = np.ascontiguousarray(values, dtype=np.float64)
+        infinite = np.isinf(numbers)
+        if not infinite.any():
+            return cls(name, kind, numbers)
+        codes = np.where(infinite, 0, -1).astype(np.int32)
+        text = cls(name, kind, np.where(infinite, np.nan, numbers)).as_category()
+        assert text.codes is not None
+        codes = np.where(infinite, len(text.labels), text.codes).astype(np.int32)
+        return cls(name, kind, text.numbers, codes, (*text.labels, "inf"))
+
+    @classmethod
+    def of_labels(cls, name: str, values: Sequence[str] | np.ndarray) -> "Column":
+        """Categories, with "" for a gap. Whole numbers sort by value, and other text by its characters."""
+        labels = sorted(set(values) - {""})
+        if all(label.isdecimal() and len(label) < 19 for label in labels):
+            labels.sort(key=int)
+        place = {label: code for code, label in enumerate(labels)} | {"": -1}
+        codes = np.fromiter((place[value] for value in values), np.int32, len(values))
+        return cls(name, "category", None, codes, tuple(map(str, labels)))
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    @property
+    def stored(self) -> np.ndarray:
+        """The form that the column's kind uses."""
+        values = self.codes if self.kind == "category" else self.numbers
+        assert values is not None
+        return values
+
+    @property
+    def gaps(self) -> np.ndarray:
+        return self.stored < 0 if self.kind == "category" else np.isnan(self.stored)
+
+    @property
+    def strays(self) -> np.ndarray:
+        """The rows of a column of numbers or dates that hold something else."""
+        if self.kind == "category" or self.codes is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero((self.codes >= 0) & self.gaps)
+
+    def text(self, row: int) -> str:
+        """One cell as it was written, or "" for a gap."""
+        if self.codes is not None:
+            return self.labels[self.codes[row]] if self.codes[row] >= 0 else ""
+        value = float(self.stored[row])
+        return "" if np.isnan(value) else self.value_text(value)
+
+    def value_text(self, value: float) -> str:
+        if self.kind != "date":
+            return number_text(value)
+        moment = np.datetime64(round(value * SECONDS_A_DAY), "s")
+        return str(moment).replace("T", " ").removesuffix(" 00:00:00")
+
+    def take(self, rows: np.ndarray) -> "Column":
+        return replace(
+            self,
+            numbers=None if self.numbers is None else self.numbers[rows],
+            codes=None if self.codes is None else self.codes[rows],
+        )
+
+    def as_category(self, keep_strays: bool = True) -> "Column":
+        """Numbers become categories sorted by value, so that 1, 1.0 and 1,0 are one."""
+        if self.kind == "category":
+            return self
+        present = ~self.gaps
+        values, places = np.unique(self.stored[present], return_inverse=True)
+        codes = np.full(len(self), -1, np.int32)
+        codes[present] = places
+        labels = [self.value_text(value) for value in values.tolist()]
+        if keep_strays and len(strays := self.strays):
+            words = Column.of_labels(self.name, [self.text(row) for row in strays])
+            codes[strays] = len(labels) + words.stored
+            labels += words.labels
+        return Column(self.name, "category", self.numbers, codes, tuple(labels))
+
+    def as_kind(self, kind: Kind) -> "Column":
+        """The column as another type. What does not read as that type becomes a stray."""
+        if kind == "category":
+            return self.as_category()
+        if self.doubt:
+            raise UserError(self.doubt)
+        if kind == self.kind:
+            return self
+        if self.kind == "category" and kind == "number" and self.numbers is not None:
+            return replace(self, kind=kind)
+        from engine.data.cells import reread
+
+        return reread(self, kind)
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A table, or images with a small table of labels beside them."""
+
+    name: str
+    columns: tuple[Column, ...]
+    images: np.ndarray | None = None
+    """`[rows, channels, height, width]`."""
+    maximum: float | None = None
+    """White in the images' format. None for arrays and tables of pixels, whose range is their own."""
+    pixel_columns: tuple[str, ...] = ()
+    """The columns of a table that became the images."""
+    files: tuple[str, ...] = ()
+    """Each image's path inside its folder."""
+    lines: np.ndarray | None = None
+    """Each row's number in its file, as a spreadsheet shows it. None when they run from 1."""
+    sides: np.ndarray | None = None
+    """TRAIN, VALIDATION or TEST for each row, where the data comes already split."""
+    target: tuple[str, ...] = ()
+    """The columns that the format itself marks as the target."""
+    labelled_classes: bool = False
+    """The format says that its labels are classes, even where they are numbers."""
+    form: Literal["table", "array", "images", "generated"] = "table"
+    has_header: bool = True
+    sheets: tuple[str, ...] = ()
+    sheet: str = ""
+    decimal: DecimalMark = "auto"
+    date_order: DateOrder = "auto"
+    """The conventions that the file's own values proved."""
+    notes: tuple[str, ...] = ()
+    test: "Source | None" = field(default=None, repr=False)
+    """The graph's `test_source`."""
+
+    def __len__(self) -> int:
+        return len(self.images if self.images is not None else self.columns[0])
+
+    @cached_property
+    def by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    def place(self, row: int) -> str:
+        """Where a user finds a row."""
+        if self.files:
+            return self.files[row]
+        return f"row {row + 1 if self.lines is None else self.lines[row]}"
+
+    @cached_property
+    def image_hashes(self) -> np.ndarray:
+        assert self.images is not None
+        digests = b"".join([hashlib.sha256(image).digest() for image in self.images])
+        return np.frombuffer(digests, "<u8")[::4].copy()

@@ -1,0 +1,65 @@
+"""Applying fitted preprocessing to columns."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from engine.data.encoder import Coding
+from engine.data.progress import Progress, silent
+from engine.data.source import Column, check_size
+
+_BLOCK_VALUES = 1 << 18
+
+
+def category_codes(coding: Coding, column: Column) -> np.ndarray:
+    """Each row's place among the coding's categories: −1 for a gap and −2 for one that it does not know."""
+    exact = {category: code for code, category in enumerate(coding.categories)}
+    alike: dict[str | float, int] = {}
+    for category, code in exact.items():
+        key = _likeness(category)
+        alike[key] = -2 if key in alike else code
+    table = [exact[label] if label in exact else alike.get(_likeness(label), -2) for label in column.labels]
+    return np.array([*table, -1], np.int32)[column.stored]
+
+
+def _likeness(label: str) -> str | float:
+    """Equal for "07" and "7.0", and for "Male" and "male"."""
+    try:
+        return float(label)
+    except ValueError:
+        return label.casefold()
+
+
+def matrix(
+    codings: Sequence[Coding], columns: Sequence[Column], dtype: DTypeLike, progress: Progress = silent
+) -> np.ndarray:
+    """`[rows, features]`. Scaling is done in float64, in blocks that stay in the processor's cache."""
+    rows, width = len(columns[0]), sum(len(coding.features) for coding in codings)
+    check_size(rows * width, "The encoded table", ": leave out columns with many categories")
+    stored = [
+        category_codes(coding, column) if coding.kind == "category" else column.stored
+        for coding, column in zip(codings, columns, strict=True)
+    ]
+    out = np.empty((rows, width), dtype)
+    step = max(1024, _BLOCK_VALUES // max(width, 1))
+    limit = np.finfo(np.float32).max
+    for start in range(0, rows, step):
+        progress("Encoding", start / rows)
+        block = np.empty((width, min(step, rows - start)))
+        at = 0
+        for coding, values in zip(codings, stored, strict=True):
+            part = values[start : start + step]
+            if coding.kind == "category":
+                total = len(coding.categories)
+                block[at : at + total] = part == np.arange(total)[:, None]
+                at += total
+            else:
+                np.subtract(part, coding.center, out=block[at])
+                block[at] /= coding.scale
+                at += 1
+        if not -limit <= block.min() <= block.max() <= limit:
+            fills = [(c.fill - c.center) / c.scale for c in codings for _ in c.features]
+            block = np.where(np.isnan(block), np.array(fills)[:, None], block.clip(-limit, limit))
+        out[start : start + step] = block.T
+    return out
