@@ -1,0 +1,1 @@
+"""The open graph, its selection and its undoable edits."""

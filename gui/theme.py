@@ -1,0 +1,304 @@
+"""Every colour, size and font, in light and dark."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Literal
+
+import numpy as np
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QColor, QFont, QGuiApplication, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+Mode = Literal["system", "light", "dark"]
+
+# The canvas's sizes, in its own units, which are pixels at 100% zoom.
+GRID = 16
+CARD_WIDTH = 128
+HEADER = 24
+ROW = 18
+PADDING = 9
+RADIUS = 6
+PORT = 4.5
+THUMBNAIL = 64
+NOTE_WIDTH = 320
+
+# Okabe and Ito's colours, then Paul Tol's, ordered so that the first few differ most.
+_CLASSES = (
+    "#1f83d0",
+    "#ee8a12",
+    "#009e73",
+    "#cc79a7",
+    "#d9c62b",
+    "#56c4e9",
+    "#c8401e",
+    "#6b4fc4",
+    "#8c8c8c",
+    "#882255",
+)
+_CATEGORIES = {
+    "Data": "#23866f",
+    "Layers": "#356fc0",
+    "Activations": "#b86a1c",
+    "Maths": "#7a5cc0",
+    "Shape": "#357f96",
+    "Losses": "#b8455e",
+    "Other": "#697180",
+    "Blocks": "#5763a8",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Theme:
+    dark: bool
+    background: QColor
+    """Behind plots, lists and text fields."""
+    panel: QColor
+    """The window's own surface."""
+    raised: QColor
+    """Buttons and menus."""
+    border: QColor
+    text: QColor
+    muted: QColor
+    grid: QColor
+    accent: QColor
+    on_accent: QColor
+    """Text on the accent or on a category's colour."""
+    error: QColor
+    warning: QColor
+    success: QColor
+    train: QColor
+    validation: QColor
+    test: QColor
+    value: QColor
+    gradient: QColor
+    canvas: QColor
+    card: QColor
+    wire: QColor
+    target: QColor
+    """The ports and wires that carry the right answer."""
+    note: QColor
+    shadow: QColor
+
+    def category(self, name: str) -> QColor:
+        return QColor(_CATEGORIES.get(name, _CATEGORIES["Other"]))
+
+    def class_color(self, index: int) -> QColor:
+        return class_color(index)
+
+    @property
+    def signed(self) -> np.ndarray:
+        """256×3 bytes: orange for negative, neutral at the middle, blue for positive."""
+        return _signed(self.dark)
+
+
+_COLORS = {  # light, dark
+    "background": ("#ffffff", "#1b1d22"),
+    "panel": ("#f3f4f7", "#25282f"),
+    "raised": ("#ffffff", "#32363f"),
+    "border": ("#d3d7df", "#3e434e"),
+    "text": ("#1e232c", "#e4e7ec"),
+    "muted": ("#646c7a", "#9aa2b1"),
+    "grid": ("#d9dde4", "#333740"),
+    "accent": ("#2468d6", "#4c8df6"),
+    "on_accent": ("#ffffff", "#ffffff"),
+    "error": ("#cc2f3c", "#ff7078"),
+    "warning": ("#a36400", "#f0b445"),
+    "success": ("#18834b", "#4cc787"),
+    "train": ("#1f74c4", "#5aa9f0"),
+    "validation": ("#dd7500", "#f7a23b"),
+    "test": ("#8a4fc4", "#bd93f0"),
+    "value": ("#12803f", "#56d68b"),
+    "gradient": ("#cf2b2b", "#ff7b72"),
+    "canvas": ("#f7f8fa", "#17191d"),
+    "card": ("#ffffff", "#2c3038"),
+    "wire": ("#7d8798", "#939db0"),
+    "target": ("#3f9c84", "#4fae96"),
+    "note": ("#fff9e0", "#2e2c22"),
+    "shadow": ("#14202a40", "#40000000"),
+}
+LIGHT = Theme(False, **{name: QColor(light) for name, (light, _) in _COLORS.items()})
+DARK = Theme(True, **{name: QColor(dark) for name, (_, dark) in _COLORS.items()})
+
+
+class Events(QObject):
+    changed = Signal()
+    """Colours changed: fetch them and any icons again."""
+
+    mode: Mode = "system"
+    current = LIGHT
+
+
+@cache
+def events() -> Events:
+    return Events()
+
+
+def theme() -> Theme:
+    return events().current
+
+
+def class_color(index: int) -> QColor:
+    return QColor(_CLASSES[index % len(_CLASSES)])
+
+
+@cache
+def _signed(dark: bool) -> np.ndarray:
+    stops = np.array([(238, 138, 18), (44, 47, 55) if dark else (244, 244, 244), (31, 131, 208)])
+    steps = np.linspace(0, 2, 256)
+    return np.stack([np.interp(steps, range(3), channel) for channel in stops.T], axis=1).round().astype(np.uint8)
+
+
+def mix(base: QColor, other: QColor, share: float) -> QColor:
+    """`base` with this share of `other` in it."""
+    pairs = ((base.red(), other.red()), (base.green(), other.green()), (base.blue(), other.blue()))
+    red, green, blue = (round(a + (b - a) * share) for a, b in pairs)
+    return QColor(red, green, blue)
+
+
+def faded(color: QColor, opacity: float) -> QColor:
+    return QColor(color.red(), color.green(), color.blue(), round(255 * opacity))
+
+
+@cache
+def font(pixels: int = 12, *, bold: bool = False, mono: bool = False) -> QFont:
+    """Shared: copy it before changing it."""
+    made = QFont(QGuiApplication.font())
+    if mono:
+        made.setFamilies(["Menlo", "Consolas", "DejaVu Sans Mono", "monospace"])
+    made.setPixelSize(pixels)
+    made.setWeight(QFont.Weight.DemiBold if bold else QFont.Weight.Normal)
+    # Hinted glyphs change width as the canvas zooms.
+    made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
+    return made
+
+
+@cache
+def _icon_font() -> Any:
+    import qtawesome
+
+    # One font in place of the twelve that `qtawesome.icon` loads.
+    folder, files = qtawesome.get_fonts_info()
+    file = next(name for name in files if name.startswith("materialdesignicons6"))
+    charmap = file.replace("webfont", "webfont-charmap").replace(".ttf", ".json")
+    return qtawesome.IconicFont(("mdi6", file, charmap, folder))
+
+
+def icon(name: str, color: QColor | None = None) -> QIcon:
+    """A Material Design icon, such as "play" or "content-save-outline", in today's text colour."""
+    colors = {"color": (color or theme().text).name(), "color_disabled": mix(theme().panel, theme().text, 0.3).name()}
+    return _icon_font().icon(f"mdi6.{name}", **colors)
+
+
+def install(app: QApplication) -> None:
+    app.setStyle("Fusion")
+    if QGuiApplication.platformName() not in ("cocoa", "windows"):
+        base = app.font()
+        base.setFamilies(["Inter", "Noto Sans", base.family()])
+        base.setPointSizeF(min(base.pointSizeF(), 10))
+        app.setFont(base)
+        font.cache_clear()
+    app.styleHints().colorSchemeChanged.connect(_apply)
+    _apply()
+
+
+def set_mode(mode: Mode) -> None:
+    events().mode = mode
+    _apply()
+
+
+def _apply() -> None:
+    app, chosen = QApplication.instance(), events().mode
+    assert isinstance(app, QApplication)
+    dark = app.styleHints().colorScheme() == Qt.ColorScheme.Dark if chosen == "system" else chosen == "dark"
+    events().current = colors = DARK if dark else LIGHT
+    app.setPalette(_palette(colors))
+    app.setStyleSheet(_style_sheet(colors))
+    events().changed.emit()
+
+
+def _palette(colors: Theme) -> QPalette:
+    role = QPalette.ColorRole
+    palette = QPalette(colors.raised, colors.panel)
+    for roles, color in (
+        ((role.WindowText, role.Text, role.ButtonText, role.ToolTipText), colors.text),
+        ((role.Base,), colors.background),
+        ((role.AlternateBase,), mix(colors.background, colors.panel, 0.6)),
+        ((role.ToolTipBase,), colors.raised),
+        ((role.Highlight, role.Accent, role.Link), colors.accent),
+        ((role.HighlightedText,), colors.on_accent),
+        ((role.PlaceholderText,), colors.muted),
+        ((role.Mid,), colors.border),
+    ):
+        for each in roles:
+            palette.setColor(each, color)
+    for each in (role.WindowText, role.Text, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, mix(colors.panel, colors.text, 0.4))
+    return palette
+
+
+def _style_sheet(colors: Theme) -> str:
+    """A label takes the property `tone` (muted, error, warning, heading), and a button the property `primary`."""
+    c = {name: getattr(colors, name).name() for name in _COLORS}
+    hover, chosen = mix(colors.panel, colors.text, 0.09).name(), mix(colors.background, colors.accent, 0.25).name()
+    off, handle = mix(colors.panel, colors.text, 0.4).name(), mix(colors.panel, colors.text, 0.25).name()
+    return f"""
+    QToolTip {{ background: {c["raised"]}; color: {c["text"]}; border: 1px solid {c["border"]}; padding: 4px; }}
+    QMainWindow::separator {{ background: {c["border"]}; width: 1px; height: 1px; }}
+    QMainWindow::separator:hover {{ background: {c["accent"]}; }}
+    QMenuBar {{ background: {c["panel"]}; }}
+    QMenuBar::item {{ padding: 4px 9px; border-radius: 4px; }}
+    QMenuBar::item:selected {{ background: {hover}; }}
+    QMenu {{ background: {c["raised"]}; border: 1px solid {c["border"]}; padding: 4px; }}
+    QMenu::item {{ padding: 4px 18px 4px 10px; border-radius: 4px; }}
+    QMenu::item:selected {{ background: {c["accent"]}; color: {c["on_accent"]}; }}
+    QMenu::item:disabled {{ color: {off}; background: transparent; }}
+    QMenu::separator {{ height: 1px; background: {c["border"]}; margin: 4px 6px; }}
+    QToolBar {{ background: {c["panel"]}; border: 0; border-bottom: 1px solid {c["border"]}; padding: 3px 6px;
+        spacing: 4px; }}
+    QToolBar::separator {{ background: {c["border"]}; width: 1px; margin: 5px 6px; }}
+    QToolButton {{ border: 0; border-radius: 5px; padding: 4px; }}
+    QToolButton:hover {{ background: {hover}; }}
+    QToolButton:pressed, QToolButton:checked {{ background: {chosen}; }}
+    QPushButton {{ background: {c["raised"]}; border: 1px solid {c["border"]}; border-radius: 5px; padding: 4px 12px; }}
+    QPushButton:hover, QPushButton:focus {{ border-color: {c["accent"]}; }}
+    QPushButton:pressed, QPushButton:checked {{ background: {chosen}; }}
+    QPushButton:default, QAbstractButton[primary="true"] {{ background: {c["accent"]}; color: {c["on_accent"]};
+        border: 1px solid {c["accent"]}; }}
+    QPushButton:disabled, QAbstractButton[primary="true"]:disabled {{ background: {c["panel"]}; color: {off};
+        border-color: {c["border"]}; }}
+    .QLineEdit {{ background: {c["background"]}; border: 1px solid {c["border"]}; border-radius: 4px;
+        padding: 2px 4px; }}
+    .QLineEdit:focus {{ border-color: {c["accent"]}; }}
+    QAbstractSpinBox .QLineEdit, QComboBox .QLineEdit {{ border: 0; padding: 0; background: transparent; }}
+    QTabWidget::pane {{ border: 0; }}
+    QTabBar {{ qproperty-drawBase: 0; }}
+    QTabBar::tab {{ padding: 5px 10px; color: {c["muted"]}; border-bottom: 2px solid transparent; }}
+    QTabBar::tab:hover {{ color: {c["text"]}; }}
+    QTabBar::tab:selected {{ color: {c["text"]}; border-bottom-color: {c["accent"]}; }}
+    QDockWidget::title {{ background: {c["panel"]}; padding: 4px 8px; }}
+    QStatusBar {{ border-top: 1px solid {c["border"]}; }}
+    QStatusBar::item {{ border: 0; }}
+    QScrollArea, QTreeView, QTableView, QListView {{ border: 0; }}
+    QAbstractItemView {{ selection-background-color: {chosen}; selection-color: {c["text"]};
+        gridline-color: {c["grid"]}; outline: 0; }}
+    QHeaderView::section {{ background: {c["panel"]}; color: {c["muted"]}; border: 0;
+        border-bottom: 1px solid {c["border"]}; padding: 3px 6px; }}
+    QScrollBar {{ background: transparent; }}
+    QScrollBar:vertical {{ width: 10px; }}
+    QScrollBar:horizontal {{ height: 10px; }}
+    QScrollBar::handle {{ background: {handle}; border-radius: 3px; margin: 2px; }}
+    QScrollBar::handle:vertical {{ min-height: 24px; }}
+    QScrollBar::handle:horizontal {{ min-width: 24px; }}
+    QScrollBar::handle:hover {{ background: {c["muted"]}; }}
+    QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+    QScrollBar::add-page, QScrollBar::sub-page {{ background: transparent; }}
+    QSlider::groove:horizontal {{ height: 4px; background: {c["border"]}; border-radius: 2px; }}
+    QSlider::sub-page:horizontal {{ background: {c["accent"]}; border-radius: 2px; }}
+    QSlider::handle:horizontal {{ background: {c["accent"]}; width: 12px; margin: -4px 0; border-radius: 6px; }}
+    QSlider::handle:horizontal:disabled, QSlider::sub-page:horizontal:disabled {{ background: {handle}; }}
+    QLabel[tone="muted"] {{ color: {c["muted"]}; }}
+    QLabel[tone="error"] {{ color: {c["error"]}; }}
+    QLabel[tone="warning"] {{ color: {c["warning"]}; }}
+    QLabel[tone="heading"] {{ font-weight: 600; }}
+    QFrame#popup {{ background: {c["background"]}; border: 1px solid {handle}; border-radius: 7px; }}
+    """
