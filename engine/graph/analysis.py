@@ -27,17 +27,6 @@ class Analysis(Structure):
         if schema is not None and self.input is not None:
             self._infer(schema)
 
-    @property
-    def blockers(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.blocking]
-
-    def sentence(self, problem: Problem) -> str:
-        return problem.message if problem.key is None else f'"{self.graph[problem.key].id}": {problem.message}'
-
-    def require_sound(self) -> None:
-        for problem in self.blockers:
-            raise UserError(self.sentence(problem))
-
     def shape(self, key: str) -> Shape | None:
         """The shape of one row of a node's first output. A loss is a single number."""
         node = self.graph[key]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 
-from engine.errors import UserError
+from engine.errors import NodeError, UserError
 from engine.graph.document import End, Graph, Node
 from engine.graph.rules import port_refusal
 from engine.ir.schema import TargetUse
@@ -49,6 +49,19 @@ class Structure:
         self.active = self._upstream(self.ends)
         """The keys of the nodes that run, in order."""
         self._report_loose_ends(nodes)
+
+    @property
+    def blockers(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.blocking]
+
+    def error(self, problem: Problem) -> UserError:
+        if problem.key is None:
+            return UserError(problem.message)
+        return NodeError(problem.key, self.graph[problem.key].id, problem.message)
+
+    def require_sound(self) -> None:
+        for problem in self.blockers:
+            raise self.error(problem)
 
     @property
     def data(self) -> Input | None:

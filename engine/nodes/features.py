@@ -15,6 +15,13 @@ MOST_TERMS = 100_000
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
+def term_name(powers: Counter[int], names: tuple[str, ...]) -> str:
+    """Such as `area²·rooms`, from the power of each feature."""
+    return "·".join(
+        names[i] + (str(power).translate(_SUPERSCRIPTS) if power > 1 else "") for i, power in powers.items()
+    )
+
+
 def _row(site: Site) -> Signal:
     if len(site.shape) != 1:
         raise UserError(f"This needs a row of features, but gets a {shape_text(site.shape)} image: flatten it.")
@@ -32,7 +39,7 @@ class Select(NodeType):
 
     columns: list[str | int] = setting([], "Columns by name, or by place counting from 0. Empty means all.")
 
-    def _places(self, site: Site) -> list[int]:
+    def places(self, site: Site) -> list[int]:
         row, places = _row(site), []
         for column in self.columns:
             if isinstance(column, int):
@@ -50,14 +57,14 @@ class Select(NodeType):
         return places or list(range(row.size))
 
     def signal(self, site: Site) -> Signal:
-        row, places = _row(site), self._places(site)
+        row, places = _row(site), self.places(site)
         if not row.names:
             return Signal((len(places),))
         names, columns = (tuple(texts[place] for place in places) for texts in (row.names, row.columns))
         return Signal((len(places),), names, columns)
 
     def lower(self, op: Emitter, site: Site, *inputs: Value) -> Lowered:
-        (x,), places = inputs, self._places(site)
+        (x,), places = inputs, self.places(site)
 
         def backward(dy: Value) -> Gradients:
             yield x, op.scatter(x.shape, dy, places)
@@ -90,11 +97,7 @@ class Polynomial(NodeType):
 
     def signal(self, site: Site) -> Signal:
         terms, known = [term for level in self.terms(site) for term in level], site.inputs[0].names
-
-        def power(feature: int, count: int) -> str:
-            return known[feature] + (str(count).translate(_SUPERSCRIPTS) if count > 1 else "")
-
-        names = tuple("·".join(power(*item) for item in Counter(term).items()) for term in terms if known)
+        names = tuple(term_name(Counter(term), known) for term in terms if known)
         return Signal((len(terms),), names, names)
 
     def lower(self, op: Emitter, site: Site, *inputs: Value) -> Lowered:

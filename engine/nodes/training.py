@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+import numpy as np
+
 from engine.nodes.settings import Amount, Count, Settings, setting
 
 Optimizer = Literal["sgd", "momentum", "nesterov", "rmsprop", "adam", "normal_equations"]
@@ -24,3 +26,7 @@ class Training(Settings):
         None, "Stop after this many epochs with no better validation loss, and go back to the best weights."
     )
     precision: Literal["float32", "float64"] = setting("float32", "The floating-point type of all the numbers.")
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype("float64" if self.optimizer == "normal_equations" else self.precision)

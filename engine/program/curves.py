@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.backends.array import ArrayDevice
 from engine.backends.base import Rows
-from engine.ir.builder import constant
+from engine.ir.arithmetic import copy
 from engine.ir.instructions import Program, pruned
 from engine.ir.schema import Schema
 from engine.nodes.base import Emitter, NodeType, Signal, Site
@@ -39,7 +39,7 @@ def curve(node: NodeType) -> Curve | None:
     ports = [op.gather("x", shape), op.gather("y", shape)][: len(node.inputs)]
     y, backward = node.lower(op, Site((Signal(shape),) * len(ports), Schema(shape)), *ports)
     assert backward is not None
-    slope = next(gradient for value, gradient in backward(constant(1)) if value is ports[0])
+    slope = next(gradient for value, gradient in backward(op.map(copy, 1, shape=y.shape)) if value is ports[0])
     program = pruned(Program(tuple(op.instructions), (y, slope)))
     executable = ArrayDevice(np.dtype(np.float64)).bind(program, len(x), {})
     executable.run(Rows(inputs, target), np.arange(len(x)))

@@ -29,6 +29,15 @@ def slot_of(name: str) -> tuple[Slot, str]:
     return (key, array), "" if memory == "value" else memory
 
 
+def strengths(analysis: Analysis, slot: Slot) -> tuple[float, float]:
+    """The λ of the L1 and L2 penalties on an array."""
+    if not analysis.arrays[slot].penalized:
+        return 0, 0
+    node, training = analysis.types[slot[0]], analysis.training
+    l1, l2 = (getattr(node, name) for name in ("l1", "l2"))
+    return training.l1 if l1 is None else l1, training.l2 if l2 is None else l2
+
+
 class Lowering:
     """Lowers the forward pass at once. `backward` and `update` add to it, and `program` cuts it to size.
 
@@ -74,14 +83,6 @@ class Lowering:
     def _sum(self, values: Iterable[Value]) -> Value:
         return reduce(partial(self.op.map, plus), values)
 
-    def strengths(self, slot: Slot) -> tuple[float, float]:
-        """The λ of the L1 and L2 penalties on an array."""
-        if not self.analysis.arrays[slot].penalized:
-            return 0, 0
-        node, training = self.analysis.types[slot[0]], self.analysis.training
-        l1, l2 = (getattr(node, name) for name in ("l1", "l2"))
-        return training.l1 if l1 is None else l1, training.l2 if l2 is None else l2
-
     def objective(self) -> Value:
         """What `backward` differentiates: the losses and penalties or, with no loss, the outputs' sum."""
         op = self.op
@@ -89,8 +90,8 @@ class Lowering:
         parts = [self.values[key, "loss"] for key in self.analysis.losses]
         parts = parts or [op.sum_to((), self._backwards[key][0]) for key in self.analysis.ends]
         for slot, weight in self.weights.items():
-            if any(strengths := self.strengths(slot)):
-                parts.append(op.sum_to((), op.map(penalty, weight, *strengths)))
+            if any(lambdas := strengths(self.analysis, slot)):
+                parts.append(op.sum_to((), op.map(penalty, weight, *lambdas)))
         return self._sum(parts)
 
     def backward(self) -> None:
@@ -122,8 +123,8 @@ class Lowering:
     def _weight_gradient(self, slot: Slot, shares: dict[Value, list[Value]]) -> None:
         weight = self.weights[slot]
         gradient = self._sum(shares[weight]) if weight in shares else None
-        if any(strengths := self.strengths(slot)):
-            gradient = self.op.map(with_penalty, gradient or 0, weight, *strengths)
+        if any(lambdas := strengths(self.analysis, slot)):
+            gradient = self.op.map(with_penalty, gradient or 0, weight, *lambdas)
         if gradient:
             self.weight_gradients[slot] = gradient
 

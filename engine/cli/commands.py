@@ -1,0 +1,82 @@
+"""Parses the command line, and turns a command's result or fault into output and an exit status."""
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+
+from engine import __version__
+from engine.errors import UserError
+
+COMMANDS = {
+    "check": ("engine.cli.check", "Show a graph's shapes, parameter count and problems"),
+    "train": ("engine.cli.train", "Train a graph afresh, or go on training a model"),
+    "predict": ("engine.cli.predict", "Predict for each row or image, as CSV"),
+    "evaluate": ("engine.cli.evaluate", "Score a model on labelled data"),
+    "trace": ("engine.cli.trace", "Show every value and gradient of one training step"),
+}
+"""Each command's module is imported only when it is asked for."""
+
+
+def is_command(arguments: list[str]) -> bool:
+    """Anything but nothing or one file is for the parser, which explains a mistyped command."""
+    if len(arguments) != 1:
+        return bool(arguments)
+    word = arguments[0]
+    return word in COMMANDS or word.startswith("-") or not (Path(word).suffix or Path(word).exists())
+
+
+def _assignment(text: str) -> tuple[str, str, str]:
+    name, equals, value = text.partition("=")
+    owner, _, setting = name.partition(".")
+    if not (equals and owner and setting):
+        raise argparse.ArgumentTypeError(f'"{text}" is not of the form NODE.SETTING=VALUE')
+    return owner, setting, value
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gradwire",
+        usage="gradwire [FILE]\n       gradwire COMMAND …",
+        description="Wire a neural network, train it and watch it learn. With no command, opens the window.",
+    )
+    parser.add_argument("--version", action="version", version=f"gradwire {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog="gradwire", required=True)
+    for name, (module_name, purpose) in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=purpose, description=f"{purpose}.")
+        if name == chosen:
+            module = importlib.import_module(module_name)
+            module.arguments(subparser)
+            subparser.add_argument(
+                "--set",
+                action="append",
+                default=[],
+                type=_assignment,
+                metavar="NODE.SETTING=VALUE",
+                help="change a node's setting, or training.SETTING, for this command; the value is JSON, else text",
+            )
+            subparser.add_argument("--json", action="store_true", help="print one JSON object")
+            subparser.set_defaults(run=module.run)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser(arguments[0]).parse_args(arguments)
+    from engine.cli.output import Result, show
+
+    try:
+        try:
+            result = options.run(options)
+        except UserError as error:
+            result = Result({"error": str(error)}, failure=str(error))
+        except MemoryError:
+            message = "There is not enough memory: use a smaller batch, network or data set."
+            result = Result({"error": message}, failure=message)
+        show(result, as_json=options.json)
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # Such as `| head`. Python would flush again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    return 1 if result.failure else 0

@@ -1,0 +1,93 @@
+"""The options that commands share, and opening the files that they name."""
+
+import argparse
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from engine.backends.base import Device
+from engine.backends.devices import DEVICES, open_device
+from engine.errors import UserError
+from engine.graph.document import Graph, changed
+from engine.graph.file import absolute, read_graph, with_paths
+from engine.graph.structure import Structure
+from engine.nodes.settings import suggestion
+from engine.training.model_file import Model, read_model
+from engine.training.project import is_model, open_project, sibling
+from engine.training.setup import Report
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f'"{text}" is not a whole number from {least}')
+        return int(text)
+
+    return parse
+
+
+def add_file(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE", help="a graph (.gradwire) or a model (.safetensors)")
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model, or a graph with its model beside it")
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", choices=DEVICES, default="auto", help="where to compute (default: auto)")
+
+
+def device_for(options: argparse.Namespace, structure: Structure, report: Report) -> Device:
+    return open_device(options.device, structure.training.dtype, status=lambda text: report(text, None))
+
+
+def value_of(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def change(graph: Graph, owner: str, changes: dict[str, Any]) -> None:
+    """Change the settings of the node called `owner`, or of "training". Paths are from the working directory."""
+    node = graph.named(owner)
+    if node is None and owner == "training":
+        graph.training = changed(graph.training, changes)
+    elif node is None:
+        raise UserError(f'There is no node "{owner}".{suggestion(owner, tuple(n.id for n in graph.nodes()))}')
+    else:
+        changes = with_paths(changes, lambda path: absolute(path, Path.cwd())) if node.type == "input" else changes
+        graph.put(node.with_settings(**changes))
+
+
+def with_assignments(graph: Graph, options: argparse.Namespace) -> Graph:
+    graph = graph.copy()
+    for owner, name, text in options.set:
+        change(graph, owner, {name: value_of(text)})
+    return graph
+
+
+def open_either(options: argparse.Namespace) -> tuple[Graph, Model | None]:
+    """The graph in `options.file` with `--set` applied and, if it is a model file, that model as saved."""
+    model = read_model(options.file) if is_model(options.file) else None
+    return with_assignments(model.graph if model else read_graph(options.file), options), model
+
+
+def open_trained(options: argparse.Namespace) -> Model:
+    """The model in or beside `options.model`, with `--set` applied."""
+    opened, path = open_project(options.model), options.model
+    if opened.model is None:
+        raise UserError(
+            opened.mismatch or f"{path.name} has no trained model beside it: run gradwire train on it first."
+        )
+    if opened.mismatch:
+        raise UserError(f"{opened.mismatch} Name {sibling(path).name} to use it as it is, or train the graph again.")
+    return replace(opened.model, graph=with_assignments(opened.model.graph, options))
+
+
+def refuse_overwriting(out: Path, *inputs: Path) -> None:
+    if any(out.exists() and path.exists() and out.samefile(path) for path in inputs):
+        raise UserError(f"{out} is also an input of this command: choose another name for --out.")

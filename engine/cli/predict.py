@@ -1,0 +1,47 @@
+"""`gradwire predict`"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from engine.cli.options import add_device, add_model, device_for, open_trained, refuse_overwriting
+from engine.cli.output import Result, progress_bar
+from engine.data.encode import encode_file
+from engine.files import replacing, write_bytes
+from engine.training.predictions import csv_text, prediction_columns
+from engine.training.project import sibling
+
+
+def arguments(parser: argparse.ArgumentParser) -> None:
+    add_model(parser)
+    parser.add_argument("data", type=Path, metavar="DATA", help="a table, an array, an image or a folder of images")
+    add_device(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="a CSV file, or X.npy for the output node's values")
+
+
+def run(options: argparse.Namespace) -> Result:
+    model, out = open_trained(options), options.out
+    if out:
+        refuse_overwriting(out, options.data, options.model, sibling(options.model))
+    with progress_bar() as report:
+        network = model.network(device_for(options, model.analysis(), report))
+        encoded = encode_file(
+            network.encoder, options.data.absolute(), labelled=False, dtype=network.device.dtype, progress=report
+        )
+        raw = network.predict(encoded.x, lambda share: report("Predicting", share))
+    data = {"rows": len(raw), "out": out and str(out), "notes": encoded.notes}
+    if out and out.suffix.lower() == ".npy":
+        center, scale = network.units
+        values = raw.reshape(len(raw), -1) * scale + center
+        with replacing(out) as scratch, scratch.open("wb") as file:
+            np.save(file, values.reshape(raw.shape).astype(raw.dtype))
+    else:
+        columns = prediction_columns(network, encoded, raw)
+        if out:
+            write_bytes(out, csv_text(columns).encode(errors="backslashreplace"))
+        elif options.json:
+            return Result(data | {"columns": dict(columns)}, notes=encoded.notes)
+        else:
+            return Result(data, csv_text(columns), encoded.notes)
+    return Result(data, f"Wrote predictions for {len(raw):,} rows to {out}.", encoded.notes)

@@ -1,0 +1,1 @@
+"""What can be seen inside a network and said about it."""

@@ -1,0 +1,94 @@
+"""The numbers behind the decision boundary, and the fitted curve or surface."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from engine.data.dataset import Dataset
+from engine.errors import UserError
+from engine.insight.plane import Axes, Plane, plane_of, sample
+from engine.insight.query import Context, Query
+from engine.training.answers import in_user_units, probabilities
+from engine.training.equation import equations
+from engine.training.run import Run
+
+SIDE = 96
+LINE_POINTS = 400
+
+
+@dataclass(frozen=True)
+class Points:
+    plane: Plane
+    classes: tuple[str, ...]
+    target: str
+    splits: dict[str, tuple[np.ndarray, np.ndarray]]
+    """For "training" and "validation": places in the plane, and class numbers or values in the user's units."""
+    thinned: bool
+
+
+@dataclass(frozen=True)
+class Response:
+    extent: np.ndarray
+    values: np.ndarray
+    """[cells…, classes] of probabilities, or [cells…] of the first target's values. Lines have one axis of cells."""
+    equations: list[str]
+
+
+def points(dataset: Dataset, plane: Plane) -> Points:
+    schema, encoder, splits = dataset.schema, dataset.encoder, {}
+    for name, rows in (("training", sample(dataset.train)), ("validation", sample(dataset.validation))):
+        if dataset.y is None:
+            targets = np.zeros(len(rows))
+        elif schema.classes:
+            targets = dataset.y[rows]
+        else:
+            first = dataset.y.reshape(len(dataset.y), -1)[rows, 0].astype(np.float64)
+            targets = first * encoder.y_scale.flat[0] + encoder.y_center.flat[0]
+        splits[name] = plane.place(dataset.x[rows]), targets
+    thinned = sum(len(targets) for _, targets in splits.values()) < len(dataset.train) + len(dataset.validation)
+    return Points(plane, schema.classes, schema.targets[0] if schema.targets else "target", splits, thinned)
+
+
+def response(run: Run, plane: Plane, grid: np.ndarray) -> Response:
+    network = run.network
+    if network.readout.target != (run.analysis.input, "y"):
+        raise UserError(run.obstacle or "The network's output does not have the target's size, so it has no boundary.")
+    raw = network.predict(grid)
+    cells = (len(grid),) if len(plane.titles) == 1 else (SIDE, SIDE)
+    if network.readout.task == "classes":
+        values = probabilities(network.readout, raw).astype(np.float32).reshape(*cells, -1)
+    else:
+        labels = network.readout.task == "labels"
+        values = (probabilities(network.readout, raw) if labels else in_user_units(network, raw))[:, 0].reshape(cells)
+    return Response(plane.extent, values, equations(network))
+
+
+def grid_of(plane: Plane) -> np.ndarray:
+    return plane.grid(LINE_POINTS if len(plane.titles) == 1 else SIDE)
+
+
+@dataclass(frozen=True)
+class PointsQuery(Query):
+    follows_weights = False
+    axes: Axes = None
+
+    def answer(self, context: Context) -> Points:
+        return points(context.dataset, plane_of(context.dataset, self.axes))
+
+
+@dataclass(frozen=True)
+class ResponseQuery(Query):
+    axes: Axes = None
+
+    @cached_property
+    def _grids(self) -> list[tuple[Dataset, Plane, np.ndarray]]:
+        """The grid for the latest data, which is the same from frame to frame."""
+        return []
+
+    def answer(self, context: Context) -> Response:
+        run = context.run
+        if not self._grids or self._grids[0][0] is not run.dataset:
+            plane = plane_of(run.dataset, self.axes)
+            self._grids[:] = [(run.dataset, plane, grid_of(plane).astype(run.device.dtype))]
+        return response(run, *self._grids[0][1:])

@@ -1,0 +1,47 @@
+"""A question that the window puts to the trainer. Both it and its answer are pickled between the two."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from engine.data.dataset import Dataset
+from engine.errors import UserError
+from engine.graph.document import Graph
+from engine.training.run import Run
+from engine.training.setup import Report
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the trainer has at hand. A query must not change any of it."""
+
+    graph: Graph
+    loaded: Dataset | None
+    current: Run | None
+    report: Report
+    """Shows progress, and raises if the user has cancelled."""
+    why_not: str = ""
+    """Why there is no data or no run."""
+
+    @property
+    def dataset(self) -> Dataset:
+        if self.loaded is None:
+            raise UserError(self.why_not or "There is no data yet.")
+        return self.loaded
+
+    @property
+    def run(self) -> Run:
+        if self.current is None:
+            raise UserError(self.why_not or "There is no network yet.")
+        return self.current
+
+
+class Query(ABC):
+    follows_weights: ClassVar[bool] = True
+    """A watched query is answered again after each edit and, if this is set, as training goes on."""
+    interval: ClassVar[float] = 1 / 30
+    """The least seconds between answers while training."""
+
+    @abstractmethod
+    def answer(self, context: Context) -> Any:
+        """A `UserError` is shown in the answer's place, so it should say what would fill the panel."""

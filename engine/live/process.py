@@ -1,0 +1,109 @@
+"""Starts the trainer process and carries pickled messages to and from it. Neither side ever blocks on the other.
+
+This module is light to import, so that the trainer can start while the window is still loading.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import multiprocessing
+import os
+import pickle
+import signal
+import threading
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from engine.live.messages import Command, Event
+
+
+class _Channel:
+    """One end of a pipe, with a thread for each direction."""
+
+    def __init__(self, connection: Any, received: Callable[[bytes], None], closed: Callable[[], None]) -> None:
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        threading.Thread(target=self._write, args=(connection,), daemon=True).start()
+        threading.Thread(target=self._read, args=(connection, received, closed), daemon=True).start()
+
+    def send(self, message: object) -> None:
+        self._outbox.put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+
+    def _write(self, connection: Any) -> None:
+        with contextlib.suppress(OSError):
+            while (content := self._outbox.get()) is not None:
+                connection.send_bytes(content)
+
+    def _read(self, connection: Any, received: Callable[[bytes], None], closed: Callable[[], None]) -> None:
+        with contextlib.suppress(EOFError, OSError):
+            while True:
+                received(connection.recv_bytes())
+        self._outbox.put(None)
+        closed()
+
+
+def _drain(queue: SimpleQueue[Any], wait: float | None = 0) -> list[Any]:
+    items = []
+    with contextlib.suppress(Empty):
+        items.append(queue.get(timeout=wait))
+        while True:
+            items.append(queue.get_nowait())
+    return items
+
+
+class TrainerProcess:
+    """The window's handle on the trainer."""
+
+    def __init__(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs,), name="gradwire-trainer", daemon=True)
+        self._process.start()
+        theirs.close()
+        self._inbox: SimpleQueue[bytes] = SimpleQueue()
+        self._closed = threading.Event()
+        self._channel = _Channel(ours, self._inbox.put, self._closed.set)
+
+    @property
+    def pid(self) -> int | None:
+        return self._process.pid
+
+    @property
+    def ended(self) -> bool:
+        """It has gone, and all that it said has been received."""
+        return self._closed.is_set() and self._inbox.empty()
+
+    def send(self, command: Command) -> None:
+        self._channel.send(command)
+
+    def receive(self, wait: float = 0) -> list[Event]:
+        return [pickle.loads(content) for content in _drain(self._inbox, wait)]
+
+    def stop(self) -> None:
+        self._process.kill()
+        self._process.join()
+
+
+def _serve(connection: Any) -> None:
+    """The trainer. It ends with the pipe, and so with the window, however that ends."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(5)  # When cores are short, drawing comes first.
+    from engine.live.messages import Cancel
+    from engine.live.session import Session
+
+    commands: SimpleQueue[Command] = SimpleQueue()
+
+    def received(content: bytes) -> None:
+        command = pickle.loads(content)
+        if isinstance(command, Cancel):
+            session.cancelled.add(command.ticket)
+        else:
+            commands.put(command)
+
+    session = Session(lambda event: channel.send(event))
+    channel = _Channel(connection, received, lambda: os._exit(0))
+    while True:
+        if arrived := _drain(commands, session.work()):
+            session.obey(arrived)

@@ -1,0 +1,60 @@
+"""A run's standing, in the words that the window shows."""
+
+import math
+from dataclasses import replace
+
+from engine.insight.findings import run_findings
+from engine.live.messages import Status
+from engine.live.workshop import Workshop
+from engine.training.run import Run
+
+
+def status_of(workshop: Workshop, revision: int, training: bool) -> Status:
+    status, run = Status(revision, workshop.number, training, problems=workshop.problems), workshop.run
+    if run is None:
+        held = workshop.state()
+        epoch, step = (held.progress.epoch, held.progress.step) if held else (0, 0)
+        return replace(status, waiting=workshop.why_not, trained=held is not None, epoch=epoch, step=step)
+    return replace(
+        status,
+        waiting=run.obstacle,
+        outcome=_outcome(run) if run.finished else None,
+        diverged=run.progress.divergence is not None,
+        trained=run.progress.trained,
+        epoch=run.elapsed,
+        goal=0 if run.solves else run.goal,
+        step=run.progress.step,
+        device=run.device.name,
+        scores=_scores(run),
+    )
+
+
+def _outcome(run: Run) -> str:
+    progress = run.progress
+    if progress.divergence:
+        return next(finding.message for finding in run_findings(run) if finding.code == "diverged")
+    if run.solves:
+        return "Fitted in one step. Edits fit it again at once."
+    ending = f"Stopped early, after {progress.stale} epochs with no gain." if run.stopped_early else "Finished."
+    return f"{ending} These are the best weights, of epoch {progress.best_epoch:,}." if progress.restored else ending
+
+
+def _scores(run: Run) -> str:
+    """From the history while it trains. Once it has finished, measured afresh, as the commands report it."""
+    dataset, network = run.dataset, run.network
+    if run.finished:
+        splits = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
+        errors = {name: network.score(run.data, rows)[1] for name, rows in splits.items()}
+    else:
+        recent = run.progress.history.points[:-64:-1]
+        columns = {"training": 3, "validation": 5}
+        errors = {name: next((p[c] for p in recent if not math.isnan(p[c])), math.nan) for name, c in columns.items()}
+    values = network.readout.task == "values"
+    parts = [
+        f"{name} {error:,.{4 if error < 1e4 else 0}{'g' if error < 1e4 else 'f'}}"
+        if values
+        else f"{name} {1 - error:.1%}"
+        for name, error in errors.items()
+        if math.isfinite(error)
+    ]
+    return f"{'RMS error' if values else 'Accuracy'}: {', '.join(parts)}" if parts else ""

@@ -1,0 +1,64 @@
+"""Answers the queries of the panels that are on screen, within a share of the trainer's time."""
+
+import time
+import traceback
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from engine.errors import UserError
+from engine.insight.query import Context, Query
+from engine.live.messages import Fault, Picture
+
+TIME_SHARE = 0.12
+"""Of flat-out training, for all the views together. At a slower pace they may take `PACED_TIME_SHARE`."""
+PACED_TIME_SHARE = 0.5
+
+
+@dataclass
+class _Watch:
+    query: Query
+    edited: bool = True
+    trained: bool = False
+    answered: float = 0
+    cost: float = 0
+    broken: bool = False
+
+
+class Watches:
+    def __init__(self) -> None:
+        self._watches: dict[str, _Watch] = {}
+
+    def set(self, name: str, query: Query | None) -> None:
+        if query is None:
+            self._watches.pop(name, None)
+        else:
+            self._watches[name] = _Watch(query)
+
+    def edited(self) -> None:
+        for watch in self._watches.values():
+            watch.edited, watch.broken = True, False
+
+    def trained(self) -> None:
+        for watch in self._watches.values():
+            watch.trained = watch.query.follows_weights
+
+    def answer(self, context: Context, revision: int, share: float | None) -> Iterator[Picture | Fault]:
+        """What is stale and due, cheapest first. With no `share`, nothing is training, so all of it is due."""
+        live = sum(watch.query.follows_weights for watch in self._watches.values())
+        for name, watch in sorted(self._watches.items(), key=lambda item: item[1].cost):
+            start = time.perf_counter()
+            due = share is None or start - watch.answered >= max(watch.query.interval, watch.cost * live / share)
+            if watch.broken or not (watch.edited or (watch.trained and due)):
+                continue
+            events: list[Picture | Fault]
+            try:
+                events = [Picture(name, revision, watch.query.answer(context))]
+            except UserError as error:
+                events = [Picture(name, revision, excuse=str(error))]
+            except Exception:
+                watch.broken = True
+                events = [Picture(name, revision, excuse="This view has failed."), Fault(traceback.format_exc())]
+            # The first answer pays for set-up, so it says little about the next.
+            watch.cost = (time.perf_counter() - start) * (0.1 if watch.edited else 1)
+            watch.edited, watch.trained, watch.answered = False, False, start
+            yield from events

@@ -1,0 +1,137 @@
+"""Keeps a run in step with a graph that is being edited, holding on to its weights while the graph is invalid."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+
+from engine.backends.base import Device
+from engine.backends.devices import open_device
+from engine.data.dataset import Dataset
+from engine.errors import NodeError, UserError
+from engine.graph.analysis import Analysis
+from engine.graph.document import Graph
+from engine.graph.meaning import difference
+from engine.graph.structure import Problem, Structure
+from engine.ir.schema import TargetUse
+from engine.training.run import Run
+from engine.training.setup import Report, load_data, resumable
+from engine.training.state import RunState
+
+MOST_SET_ASIDE = 4
+
+
+class Workshop:
+    def __init__(self, report: Report, notify: Callable[[str], None], data_changed: Callable[[], None]) -> None:
+        self._report, self._notify, self._data_changed = report, notify, data_changed
+        self._numbers = count(1)
+        self._devices: dict[tuple[str, np.dtype], Device] = {}
+        self.device_name = "auto"
+        self.graph = Graph()
+        self.dataset: Dataset | None = None
+        self.run: Run | None = None
+        self.number = 0
+        """Tells runs apart."""
+        self.why_not = ""
+        """Why there is no run."""
+        self.problems: tuple[Problem, ...] = ()
+        self._held: RunState | None = None
+        """The state while there is no run."""
+        self._held_graph = self.graph
+        self._held_epoch = 0.0
+        self._set_aside: dict[str, tuple[int, RunState, Graph]] = {}
+        """Runs on other data, by fingerprint, so that undoing a change of data loses nothing."""
+        self._data_key: object = None
+        self._use: TargetUse | None = None
+
+    def open(self, graph: Graph, state: RunState | None) -> None:
+        self.run, self._held, self._held_graph, self._data_key, self._use = None, state, graph, None, None
+        self._set_aside.clear()
+        self.number, self._held_epoch = next(self._numbers), state.progress.epoch if state else 0
+        if state:
+            encoder = state.encoder
+            scaled = bool(np.any(encoder.y_scale != 1))
+            self._use = TargetUse(encoder.schema.y_shape is not None, bool(encoder.schema.classes), scaled)
+        self.edit(graph)
+
+    def state(self, *, copy: bool = True) -> RunState | None:
+        """None while nothing has been learned."""
+        if self.run is None:
+            return self._held
+        return self.run.state(copy=copy) if self.run.progress.trained else None
+
+    def reset(self) -> None:
+        self.run, self._held, self._data_key, self.number = None, None, None, next(self._numbers)
+        self.edit(self.graph)
+
+    def reload(self) -> None:
+        self._data_key = None
+        self.edit(self.graph)
+
+    def edit(self, graph: Graph) -> None:
+        if self.run:
+            self._held, self._held_graph, self._held_epoch = self.state(copy=False), self.graph, self.run.elapsed
+        self.graph, self.run, self.problems, self.why_not = graph, None, (), ""
+        try:
+            self._load(Structure(graph))
+            self._start()
+        except MemoryError:
+            self._refuse(UserError("There is not enough memory: use a smaller batch, network or data set."))
+        except UserError as error:
+            self._refuse(error)
+
+    def _refuse(self, error: UserError) -> None:
+        self.why_not = str(error)
+        problem = Problem(error.key, error.message) if isinstance(error, NodeError) else Problem(None, str(error))
+        if problem not in Analysis(self.graph, self.dataset.schema if self.dataset else None).problems:
+            self.problems = (problem,)
+
+    def _load(self, structure: Structure) -> None:
+        # While the loss is unplugged, the target keeps the meaning that it had.
+        if structure.losses or self._use is None or not (self._held and self._use.needed):
+            self._use = structure.target_use
+        key = structure.data, self._use, structure.training.dtype
+        if key == self._data_key:
+            return
+        self.dataset, self._data_key = None, None
+        try:
+            self.dataset, self._data_key = load_data(structure, self._held, self._report, self._use), key
+        finally:
+            self._data_changed()
+
+    def _start(self) -> None:
+        assert self.dataset is not None
+        analysis = Analysis(self.graph, self.dataset.schema)
+        analysis.require_sound()
+        state = self._state_for(self.dataset)
+        if state and (edit := difference(self._held_graph, self.graph)):
+            state = state.edited(edit, self._held_epoch)
+        if state and self._held_graph.training.get("epochs") != self.graph.training.get("epochs"):
+            state = replace(state, progress=replace(state.progress, length=0))
+        run = Run(analysis, self.dataset, self._device(analysis.training.dtype), state)
+        if state and run.solves and not run.obstacle:
+            run.advance()
+        self.run, self._held = run, None
+
+    def _state_for(self, dataset: Dataset) -> RunState | None:
+        if self._held and not resumable(self._held, dataset):
+            self._set_aside[self._held.fingerprint] = self.number, self._held, self._held_graph
+            for fingerprint in list(self._set_aside)[:-MOST_SET_ASIDE]:
+                del self._set_aside[fingerprint]
+            self._held, self.number = None, next(self._numbers)
+            if dataset.fingerprint not in self._set_aside:
+                self._notify(
+                    "The data or its split has changed, so this is a new run. Changing it back restores the old."
+                )
+        if self._held is None and dataset.fingerprint in self._set_aside:
+            self.number, self._held, self._held_graph = self._set_aside.pop(dataset.fingerprint)
+            self._held_epoch, self._data_key = self._held.progress.epoch, None
+            self._load(Structure(self.graph))  # Again, with that run's frozen preprocessing.
+        return resumable(self._held, dataset)
+
+    def _device(self, dtype: np.dtype) -> Device:
+        key = self.device_name, dtype
+        if key not in self._devices:
+            self._devices[key] = open_device(*key, status=lambda text: self._report(text, None))
+        return self._devices[key]

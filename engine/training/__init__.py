@@ -1,0 +1,1 @@
+"""Runs: weights, the training loop, measures and model files."""

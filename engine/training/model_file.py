@@ -1,0 +1,166 @@
+"""The model file: a graph and its run's whole state, in safetensors."""
+
+import json
+import uuid
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from engine.backends.base import Device
+from engine.data.encoder import Encoder
+from engine.errors import UserError
+from engine.files import keep_copy, replacing
+from engine.graph.analysis import Analysis
+from engine.graph.document import Graph
+from engine.graph.file import check_version, format_graph, parse_graph
+from engine.program.lowering import array_name, slot_of
+from engine.program.steps import TOTALS
+from engine.training.history import COLUMNS
+from engine.training.network import Network
+from engine.training.state import Progress, RunState
+
+SUFFIX = ".safetensors"
+FORMAT = "gradwire-model"
+VERSION = 1
+_HISTORY = ".history"
+"""No node's id is empty, so a name that starts with a dot is the run's own."""
+
+
+@dataclass(frozen=True)
+class Model:
+    graph: Graph
+    state: RunState
+    stamp: str = ""
+    """Names the one write that made the file that this was read from."""
+
+    def analysis(self) -> Analysis:
+        return Analysis(self.graph, self.state.encoder.schema)
+
+    def network(self, device: Device) -> Network:
+        return Network.load(self.analysis(), self.state.encoder, device, self.state.arrays)
+
+
+@dataclass(frozen=True)
+class Saved:
+    stamp: str
+    backup: Path | None
+    """Where the model that was there before now is."""
+
+
+class _Record(BaseModel):
+    """The part of a `RunState` that is not arrays."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    encoder: dict[str, Any]
+    fingerprint: str
+    progress: Progress
+    origins: dict[str, str]
+    baseline: tuple[float, ...]
+
+
+def write_model(model: Model, path: Path, *, supersedes: Collection[str] = ()) -> Saved:
+    """A model already at `path` is kept as a backup, unless its stamp is one that this run went on from."""
+    graph, state, stamp = model.graph, model.state, uuid.uuid4().hex
+    tensors = {_HISTORY: state.progress.history.table()}
+    for name, array in state.arrays.items():
+        if name in TOTALS:
+            tensors[f".{name}"] = array
+            continue
+        (key, weight), memory = slot_of(name)
+        if key in graph and memory != "wider":
+            tensors[".".join(filter(None, [graph[key].id, weight, memory]))] = array
+    progress = replace(state.progress, history=replace(state.progress.history, points=[]))
+    origins = {name: digest for name, digest in state.origins.items() if slot_of(name)[0][0] in graph}
+    record = _Record(
+        encoder=state.encoder.to_json(),
+        fingerprint=state.fingerprint,
+        progress=progress,
+        origins=origins,
+        baseline=state.baseline,
+    )
+    metadata = {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "stamp": stamp,
+        "graph": format_graph(graph, path.absolute().parent, explicit=True).decode(),
+        "run": json.dumps(record.model_dump()),
+    }
+    earlier = stamp_at(path)
+    with replacing(path) as scratch:
+        try:
+            # safetensors would scramble an array that is not in C order.
+            save_file({name: np.require(a, requirements="C") for name, a in tensors.items()}, scratch, metadata)
+        except (SafetensorError, UnicodeError) as error:
+            raise UserError(f"Cannot write {path}: {error}.") from None
+        backup = keep_copy(path) if earlier is not None and earlier not in supersedes else None
+    return Saved(stamp, backup)
+
+
+def stamp_at(path: Path) -> str | None:
+    """The stamp of the model that a save to `path` would replace. Refuses a file that is not one of ours."""
+    if not path.exists():
+        return None
+    try:
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+    except (SafetensorError, OSError):
+        metadata = {}
+    if metadata.get("format") != FORMAT:
+        raise UserError(f"{path} is not a Gradwire model and will not be replaced: move it, or choose another name.")
+    return metadata.get("stamp", "unknown")
+
+
+def read_model(path: Path) -> Model:
+    try:
+        path.open("rb").close()
+        with safe_open(path, "np") as file:
+            metadata = file.metadata() or {}
+            if metadata.get("format") != FORMAT:
+                raise UserError("it is a safetensors file, but not a Gradwire model.")
+            version = metadata.get("version", "")
+            check_version(int(version) if version.isdecimal() and len(version) < 9 else None, VERSION)
+            names = file.keys()
+            if any(file.get_slice(name).get_dtype() not in ("F32", "F64") for name in names):
+                raise UserError("it holds an array that is neither float32 nor float64.")
+            return _model(metadata, {name: file.get_tensor(name) for name in names}, path.absolute().parent)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror or error}.") from None
+    except SafetensorError as error:
+        raise UserError(f"Cannot open {path.name}: it is damaged or cut short ({error}).") from None
+    except UserError as error:
+        raise UserError(f"Cannot open {path.name}: {error}") from None
+
+
+def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Path) -> Model:
+    graph = parse_graph(metadata.get("graph", ""), folder)
+    try:
+        record = _Record.model_validate_json(metadata.get("run", ""))
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"])) or "run"
+        raise UserError(f'its record of the run is damaged at "{place}".') from None
+    progress, history = record.progress, tensors.pop(_HISTORY, np.zeros(0))
+    counts = progress.step, progress.epoch, progress.cursor, progress.counted, progress.length, progress.history.seen
+    sound = all(0 <= count < 2**62 for count in counts) and 0 <= progress.optimizer_start <= progress.step
+    if not sound or progress.history.stride < 1 or history.shape[1:] != (len(COLUMNS),):
+        raise UserError("its record of the run is damaged.")
+    progress.history.points = list(map(tuple, history.tolist()))
+    arrays = {}
+    for name, array in tensors.items():
+        id, weight, memory = [*name.split(".", 2), "", ""][:3]
+        node = graph.named(id)
+        if name[1:] in TOTALS:
+            arrays[name[1:]] = array
+        elif node and weight.isidentifier() and (not memory or memory.isidentifier()):
+            arrays[array_name((node.key, weight), memory)] = array
+        else:
+            raise UserError(f'its array "{name}" belongs to no node of its graph.')
+    origins = {name: digest for name, digest in record.origins.items() if name in arrays}
+    state = RunState(arrays, Encoder.from_json(record.encoder), record.fingerprint, progress, origins, record.baseline)
+    return Model(graph, state, metadata.get("stamp", ""))
