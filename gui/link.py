@@ -1,0 +1,180 @@
+"""The window's end of the trainer: sends the document and commands, and turns what comes back into signals."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import count
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from engine.graph.document import Graph
+from engine.insight.query import Query
+from engine.live import messages as m
+from engine.live.process import TrainerProcess
+from engine.training.state import RunState
+
+POLL_MS = 8
+IDLE_POLL_MS = 50
+IDLE_AFTER_SECONDS = 3
+CRASH_LOOP_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class _Request:
+    done: Callable[[Any], None]
+    failed: Callable[[str], None]
+    progress: Callable[[str, float | None], None] | None
+
+
+class TrainerLink(QObject):
+    status_changed = Signal()
+    data_changed = Signal()
+    checkpointed = Signal()
+    busy = Signal(object)
+    """With a `Busy`, for slow work that no request shows itself."""
+    notice = Signal(str)
+    fault = Signal(str)
+
+    def __init__(self, process: TrainerProcess | None = None, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.process = process or TrainerProcess()
+        self.status, self.data = m.Status(), m.DataInfo(0)
+        self.checkpoint = m.Checkpoint(0, 0, None)
+        """A recent state of the run, so that the window can save without the trainer."""
+        self.revision = 0
+        self._opened_at = 0
+        self._graph = Graph()
+        self._standing: dict[object, m.Command] = {}
+        """What a restarted trainer has to be told again."""
+        self._watchers: dict[str, Callable[[m.Picture], None]] = {}
+        self._requests: dict[int, _Request] = {}
+        self._tickets = count(1)
+        self._active = time.monotonic()
+        self._crashed = -float("inf")
+        self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self.poll)
+        self._timer.start()
+
+    @property
+    def settled(self) -> bool:
+        """The trainer has caught up and is at rest, and `checkpoint` is its present state."""
+        state = self.checkpoint.state
+        current = self.checkpoint.run == self.status.run and (state.progress.step if state else 0) == self.status.step
+        return self.status.revision == self.revision and current and not (self.status.training and not self.status.waiting)
+
+    def send(self, command: m.Command) -> None:
+        self.revision += isinstance(command, m.Open | m.Edit | m.Control)
+        if isinstance(command, m.Pace | m.UseDevice):
+            self._standing[type(command)] = command
+        self.process.send(command)
+        self._active = time.monotonic()
+        if self._timer.interval() != POLL_MS:
+            self._timer.setInterval(POLL_MS)
+
+    def open(self, graph: Graph, state: RunState | None = None) -> None:
+        self._graph = graph
+        self.send(m.Open(graph, state))
+        self._opened_at = self.revision
+        self.checkpoint = m.Checkpoint(self.revision, 0, state)
+        self.status, self.data = m.Status(), m.DataInfo(0)
+        self.status_changed.emit()
+
+    def edit(self, graph: Graph) -> None:
+        self._graph = graph
+        self.send(m.Edit(graph))
+
+    def watch(self, name: str, query: Query, show: Callable[[m.Picture], None]) -> None:
+        self._watchers[name] = show
+        self._standing[name] = m.Watch(name, query)
+        self.send(self._standing[name])
+
+    def unwatch(self, name: str) -> None:
+        if self._watchers.pop(name, None):
+            del self._standing[name]
+            self.send(m.Watch(name, None))
+
+    def ask(
+        self,
+        query: Query | None,
+        done: Callable[[Any], None],
+        failed: Callable[[str], None] | None = None,
+        progress: Callable[[str, float | None], None] | None = None,
+    ) -> int:
+        """Gives a ticket for `cancel`. By default, failure and progress show in the status bar."""
+        ticket = next(self._tickets)
+        self._requests[ticket] = _Request(done, failed or self.notice.emit, progress)
+        self.send(m.Ask(ticket, query))
+        return ticket
+
+    def cancel(self, ticket: int) -> None:
+        """None of the request's functions is called after this."""
+        if self._requests.pop(ticket, None):
+            self.send(m.Cancel(ticket))
+
+    def poll(self) -> None:
+        events = self.process.receive()
+        if events:
+            self._active = time.monotonic()
+        interval = POLL_MS if time.monotonic() - self._active < IDLE_AFTER_SECONDS else IDLE_POLL_MS
+        if self._timer.interval() != interval:
+            self._timer.setInterval(interval)
+        newest = {event.name: event for event in events if isinstance(event, m.Picture)}
+        for event in events:
+            stale = getattr(event, "revision", self._opened_at) < self._opened_at
+            if not stale and (not isinstance(event, m.Picture) or newest[event.name] is event):
+                self._take(event)
+        if self.process.ended and self._timer.isActive():
+            self._recover()
+
+    def _take(self, event: m.Event) -> None:
+        match event:
+            case m.Status():
+                self.status = event
+                self.status_changed.emit()
+            case m.DataInfo():
+                self.data = event
+                self.data_changed.emit()
+            case m.Checkpoint():
+                self.checkpoint = event
+                self.checkpointed.emit()
+            case m.Picture(name=name) if name in self._watchers:
+                self._watchers[name](event)
+            case m.Reply(ticket=ticket) if ticket in self._requests:
+                request = self._requests.pop(ticket)
+                request.done(event.answer) if event.error is None else request.failed(event.error)
+            case m.Busy(text=text, share=share):
+                owner = self._requests.get(event.ticket or 0)
+                owner.progress(text, share) if owner and owner.progress and text else self.busy.emit(event)
+            case m.Notice(text=text):
+                self.notice.emit(text)
+            case m.Fault(traceback=text):
+                self.fault.emit(text)
+
+    def _recover(self) -> None:
+        again, self._crashed = time.monotonic() - self._crashed < CRASH_LOOP_SECONDS, time.monotonic()
+        if not again:
+            self.restart()
+            self.notice.emit("The trainer stopped unexpectedly, and was restarted from its latest checkpoint.")
+            return
+        self.close()
+        reason = "The trainer keeps stopping, perhaps for lack of memory. Train ▸ Restart trainer tries again."
+        self.status = replace(self.status, training=False, waiting=reason)
+        self.status_changed.emit()
+
+    def restart(self) -> None:
+        self.close()
+        self.process = TrainerProcess()
+        self.revision = 0
+        self._timer.start()
+        for command in list(self._standing.values()):
+            self.send(command)
+        self.open(self._graph, self.checkpoint.state)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self.process.stop()
+        self.busy.emit(m.Busy(None))
+        requests, self._requests = self._requests, {}
+        for request in requests.values():
+            request.failed("The trainer stopped before it could answer.")
