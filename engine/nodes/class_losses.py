@@ -5,12 +5,12 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from engine.errors import UserError
-from engine.ir.arithmetic import linear, times
+from engine.ir.arithmetic import linear, over, times
 from engine.ir.builder import constant
-from engine.ir.formula import Expr, Formula, at_least, formula, log, where
+from engine.ir.formula import Expr, at_least, formula, log, where
 from engine.ir.schema import Shape
 from engine.ir.values import Value
-from engine.nodes.base import Emitter, Gradients, Lowered, Signal, Site
+from engine.nodes.base import Emitter, Gradients, Lowered, Signal, Site, Squash
 from engine.nodes.elementwise import sigmoid
 from engine.nodes.loss import Loss
 from engine.nodes.scores import scores_for, softplus
@@ -21,8 +21,6 @@ from engine.nodes.softmax import exponentials
 class CrossEntropy(Loss):
     reads_classes = True
     link: ClassVar[Literal["sigmoid", "softmax"]]
-    by_probability: ClassVar[Formula]
-    """The derivative for a probability that was wired in. It is shown, but the gradient goes past it."""
 
     class_weight: Literal["balanced"] | list[Amount] | dict[str, Amount] | None = setting(
         None, "How much each class's rows count: balanced, a list in class order, or weights by class name."
@@ -59,8 +57,8 @@ class CrossEntropy(Loss):
 
         def weighted_backward(dy: Value) -> Gradients:
             dy = op.map(times, dy, weight) if weight else dy
-            if site.inputs[0].squash:
-                shown = op.map(self.by_probability, dy, prediction.view(shape), flat_target)
+            if squash := site.inputs[0].squash:
+                shown = self.by_probability(op, squash, dy, prediction.view(shape), flat_target)
                 op.shown.append((prediction, shown.view(prediction.shape)))
             for value, gradient in backward(dy) if backward else ():
                 if value is flat_target:
@@ -79,6 +77,10 @@ class CrossEntropy(Loss):
         return op.across_channels("sum", op.map(times, target, constant(weights)))
 
     def entropy(self, op: Emitter, scores: Value, target: Value) -> Lowered:
+        raise NotImplementedError
+
+    def by_probability(self, op: Emitter, squash: Squash, dy: Value, probability: Value, target: Value) -> Value:
+        """The gradient of probabilities that were wired in. It is shown, but training goes past it."""
         raise NotImplementedError
 
 
@@ -116,7 +118,6 @@ class LogisticLoss(CrossEntropy):
     formula = r"L = -y \ln \sigma(s) - (1 - y) \ln (1 - \sigma(s))"
     synonyms = ("binary cross-entropy", "bce", "log loss", "logistic regression")
     link = "sigmoid"
-    by_probability = logistic_error_by_probability
 
     def fit(self, target: Signal) -> Shape:
         return (1,) if len(target.classes) == 2 else target.shape
@@ -127,6 +128,9 @@ class LogisticLoss(CrossEntropy):
             yield target, op.map(logistic_error_by_target, dy, scores)
 
         return op.map(logistic_error, scores, target), backward
+
+    def by_probability(self, op: Emitter, squash: Squash, dy: Value, probability: Value, target: Value) -> Value:
+        return op.map(logistic_error_by_probability, dy, probability, target)
 
 
 @formula
@@ -153,7 +157,6 @@ class SoftmaxLoss(CrossEntropy):
     synonyms = ("cross-entropy", "cross entropy", "negative log likelihood", "nll", "classification")
     one_unit_for_two = False
     link = "softmax"
-    by_probability = softmax_error_by_probability
 
     def entropy(self, op: Emitter, scores: Value, target: Value) -> Lowered:
         top, powers, total = exponentials(op, scores)
@@ -165,6 +168,14 @@ class SoftmaxLoss(CrossEntropy):
             yield target, op.map(softmax_error, dy, scores, top, logs)
 
         return op.map(softmax_error, target, scores, top, logs), backward
+
+    def by_probability(self, op: Emitter, squash: Squash, dy: Value, probability: Value, target: Value) -> Value:
+        gradient = op.map(softmax_error_by_probability, dy, probability, target)
+        if squash != "sigmoid":
+            return gradient
+        # Sigmoids are divided by their sum first, and each of them moves that sum.
+        mass, total = (op.across_channels("sum", value) for value in (target, probability))
+        return op.map(linear, dy, op.map(over, mass, total), gradient)
 
 
 @formula
