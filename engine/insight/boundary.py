@@ -1,5 +1,6 @@
 """The numbers behind the decision boundary, and the fitted curve or surface."""
 
+import pickle
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +26,9 @@ class Points:
     splits: dict[str, tuple[np.ndarray, np.ndarray]]
     """For "training" and "validation": places in the plane, and class numbers or values in the user's units."""
     thinned: bool
+
+    def same_as(self, other: "Points") -> bool:
+        return pickle.dumps(self) == pickle.dumps(other)
 
 
 @dataclass(frozen=True)

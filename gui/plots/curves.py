@@ -1,0 +1,136 @@
+"""The Errors panel: training and validation loss and error, by epoch."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtWidgets import QHBoxLayout, QMenu
+
+from engine.insight.curves import Curves, CurvesQuery
+from engine.training.history import COLUMNS
+from engine.training.predictions import Columns
+from gui import theme
+from gui.link import TrainerLink
+from gui.plots.base import LivePanel
+from gui.plots.legend import Entry
+from gui.plots.plot import Plot, number
+
+MOST_POINTS = 300
+MOST_MARKS = 12
+FEW_POINTS = 12
+"""Up to this many, each point gets a dot, so that even one can be seen."""
+
+
+def thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The measured points or, if there are many, the ends and each stretch's lowest and highest."""
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    if len(y) <= MOST_POINTS:
+        return x, y
+    width = -(-2 * len(y) // MOST_POINTS)
+    stretches = np.pad(y, (0, -len(y) % width), "edge").reshape(-1, width)
+    starts = np.arange(len(stretches)) * width
+    kept = np.unique(np.r_[0, starts + stretches.argmin(axis=1), starts + stretches.argmax(axis=1), len(y) - 1])
+    return x[kept], y[kept]
+
+
+def round_up(value: float) -> float:
+    """To one of a few round numbers, so that an axis moves in rare jumps and not at every frame."""
+    unit = 10 ** np.floor(np.log10(value))
+    return float(unit * next(step for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10, 11) if unit * step >= value))
+
+
+class HistoryPlot(Plot):
+    """One measure, `loss` or `error`, for both splits."""
+
+    def __init__(self, measure: str) -> None:
+        super().__init__(measure)
+        self.measure, self.logarithmic = measure, False
+        self.curves: Curves | None = None
+        self.lines = {split: self.line(split) for split in ("training", "validation")}
+        self._marks: list[pg.InfiniteLine] = []
+        self._marked: object = None
+        self.read_out, self.table, self.extend_menu = self._read_out, self._table, self._add_scale
+        self.disableAutoRange()
+
+    def series(self, curves: Curves) -> dict[str, np.ndarray]:
+        scale = 100 if self.measure == "error" and curves.error_is_share else 1
+        columns = {"training": f"train_{self.measure}", "validation": f"validation_{self.measure}"}
+        return {split: curves.table[:, COLUMNS.index(column)] * scale for split, column in columns.items()}
+
+    def show_curves(self, curves: Curves) -> None:
+        self.curves, colors, entries = curves, theme.theme(), []
+        self.set_titles("epoch", "loss" if self.measure == "loss" else curves.error_title)
+        drawn = []
+        for (split, values), color in zip(self.series(curves).items(), (colors.train, colors.validation), strict=True):
+            x, y = thinned(curves.table[:, 0], np.where(values > 0, values, np.nan) if self.logarithmic else values)
+            dots = {"symbol": "o" if len(y) <= FEW_POINTS else None, "symbolSize": 5, "symbolPen": None}
+            self.lines[split].setData(x, y, pen=self.pen(color, 1.6), symbolBrush=color, **dots)
+            entries += [Entry(split, color)] if len(y) else []
+            drawn.append(y)
+        self.key.set_entries(entries)
+        self._fit(curves.table[:, 0], np.concatenate(drawn))
+        self._mark(curves)
+
+    def _fit(self, epochs: np.ndarray, values: np.ndarray) -> None:
+        low, high = min(0, values.min(initial=0)), round_up(values.max(initial=0) or 1)
+        if self.logarithmic and len(values):
+            low, high = np.floor(np.log10(values.min())), np.log10(high) + 0.1
+        self.setRange(xRange=(0, round_up(epochs.max(initial=1))), yRange=(low, high), padding=0.02)
+
+    def _mark(self, curves: Curves) -> None:
+        marks = curves.marks[-MOST_MARKS:] + ([(curves.best_epoch, "best")] if curves.best_epoch else [])
+        if (marks, theme.theme()) == self._marked:
+            return
+        self._marked, muted = (marks, theme.theme()), theme.theme().muted
+        for line in self._marks:
+            self.removeItem(line)
+        self._marks = [pg.InfiniteLine(epoch, pen=self.pen(muted, 1, dashed=True)) for epoch, _ in marks]
+        for place, (line, (_, text)) in enumerate(zip(self._marks, marks, strict=True)):
+            self.addItem(line, ignoreBounds=True)
+            if self.measure == "loss":
+                # A label's text is a format string.
+                text = text[:32].replace("{", "{{").replace("}", "}}")
+                label = pg.InfLineLabel(line, text, position=0.92 - 0.14 * (place % 4), color=muted)
+                label.setFont(theme.font(10))
+
+    def _add_scale(self, menu: QMenu) -> None:
+        action = menu.addAction("Logarithmic scale", self._toggle_scale)
+        action.setCheckable(True)
+        action.setChecked(self.logarithmic)
+
+    def _toggle_scale(self) -> None:
+        self.logarithmic = not self.logarithmic
+        self.setLogMode(y=self.logarithmic)
+        self.disableAutoRange()
+        if self.curves:
+            self.show_curves(self.curves)
+
+    def _read_out(self, x: float, _y: float) -> str:
+        if self.curves is None or not len(self.curves.table):
+            return ""
+        epochs = self.curves.table[:, 0]
+        row = np.abs(epochs - x).argmin()
+        values = {split: values[row] for split, values in self.series(self.curves).items()}
+        lines = [f"{split} {number(value)}" for split, value in values.items() if np.isfinite(value)]
+        edits = [text for epoch, text in self.curves.marks if abs(epoch - x) <= 0.01 * epochs[-1]]
+        return "\n".join([f"epoch {number(epochs[row])}", *lines, *edits[-3:]])
+
+    def _table(self) -> Columns:
+        assert self.curves is not None
+        series = self.series(self.curves).items()
+        return [("epoch", self.curves.table[:, 0]), *((f"{split} {self.titles[1]}", y) for split, y in series)]
+
+
+class CurvesPanel(LivePanel):
+    def __init__(self, link: TrainerLink) -> None:
+        super().__init__(link)
+        self.plots = [HistoryPlot("loss"), HistoryPlot("error")]
+        row = QHBoxLayout()
+        for plot in self.plots:
+            row.addWidget(plot)
+        self.body.addLayout(row, 1)
+
+    def query(self) -> CurvesQuery:
+        return CurvesQuery()
+
+    def present(self, answer: Curves) -> None:
+        for plot in self.plots:
+            plot.show_curves(answer)

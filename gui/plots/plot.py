@@ -1,0 +1,134 @@
+"""The plot that every panel uses: themed, with a legend, a hover read-out and export."""
+
+import html
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pyqtgraph as pg
+import PySide6  # noqa: F401  (pyqtgraph takes whichever Qt binding is already loaded)
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QContextMenuEvent, QPainter
+from PySide6.QtWidgets import QLabel, QMenu, QToolTip
+
+from engine.errors import UserError
+from engine.files import write_bytes
+from engine.training.predictions import Columns, csv_text
+from gui import theme
+from gui.plots import export
+from gui.plots.legend import Legend
+from gui.shell.dialogs import ask_save_path
+
+pg.setConfigOptions(imageAxisOrder="row-major", antialias=True, segmentedLineMode="on")
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
+class Plot(pg.PlotWidget):
+    """Set `read_out` and `table` to say what hovering shows and what CSV export writes."""
+
+    def __init__(self, name: str = "plot") -> None:
+        super().__init__(enableMenu=False)
+        self.file_name = name
+        self.titles = ("", "")
+        self.read_out: Callable[[float, float], str] = self.coordinates
+        self.table: Callable[[], Columns] = self._drawn_table
+        self.extend_menu: Callable[[QMenu], object] | None = None
+        self.key = Legend()
+        """The legend: call `set_entries`."""
+        item = self.getPlotItem()
+        item.layout.removeItem(item.titleLabel)
+        item.layout.addItem(self.key, 0, 1)
+        item.layout.setRowMaximumHeight(0, 200)
+        item.layout.setContentsMargins(2, 4, 10, 2)
+        item.hideButtons()
+        self.setMouseEnabled(False, False)
+        self.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumSize(120, 100)
+        for axis in map(self.getAxis, ("left", "bottom")):
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(tickFont=theme.font(10), tickLength=3, maxTickLevel=1, maxTextLevel=1)
+            axis.label.setFont(theme.font(11))
+        self._tip = QLabel(self, textFormat=Qt.TextFormat.PlainText, margin=3, autoFillBackground=True, visible=False)
+        self._tip.setFont(theme.font(11))
+        self._tip.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.scene().sigMouseMoved.connect(self._hover)
+        theme.events().changed.connect(self._restyle)
+        self._restyle()
+
+    def set_titles(self, x: str, y: str) -> None:
+        """Plain text."""
+        if (x, y) != self.titles:
+            self.titles = x, y
+            self._restyle()
+
+    def line(self, name: str = "") -> pg.PlotDataItem:
+        """An empty curve, to give a `pen` and data. A NaN leaves a gap."""
+        return self.getPlotItem().plot(name=name, connect="finite")
+
+    @staticmethod
+    def pen(color: QColor, width: float = 1.8, *, dashed: bool = False) -> object:
+        return pg.mkPen(color, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+
+    def coordinates(self, x: float, y: float) -> str:
+        return f"{self.titles[0]} {number(x)}\n{self.titles[1]} {number(y)}"
+
+    def save(self, path: Path) -> None:
+        table = path.suffix.lower() == ".csv"
+        write_bytes(path, csv_text(self.table()).encode(errors="replace") if table else export.picture(self, path))
+
+    def _restyle(self) -> None:
+        colors = theme.theme()
+        self.setBackground(colors.background)
+        for side, title in zip(("bottom", "left"), self.titles, strict=True):
+            axis = self.getAxis(side)
+            axis.setPen(colors.border)
+            axis.setTextPen(colors.muted)
+            axis.setLabel(html.escape(title), color=colors.muted.name())
+        self.key.update()
+
+    def _hover(self, position: QPointF) -> None:
+        box = self.getViewBox()
+        place = box.mapSceneToView(position)
+        text = self.read_out(place.x(), place.y()) if box.sceneBoundingRect().contains(position) else ""
+        self._tip.setVisible(bool(text))
+        self._tip.setText(text)
+        self._tip.adjustSize()
+        at, size = self.mapFromScene(position), self._tip.size()
+        x = at.x() + 14 if at.x() + 14 + size.width() < self.width() else at.x() - 10 - size.width()
+        self._tip.move(QPoint(max(0, x), max(0, min(at.y() + 14, self.height() - size.height()))))
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self._tip.hide()
+        super().leaveEvent(event)
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        if self.extend_menu:
+            self.extend_menu(menu)
+            menu.addSeparator()
+        for kind in ("PNG", "SVG", "CSV"):
+            menu.addAction(f"Export as {kind}…", partial(self.export_as, kind))
+        menu.popup(event.globalPos())
+
+    def export_as(self, kind: str) -> None:
+        if path := ask_save_path(self, f"Export as {kind}", Path(f"{self.file_name}.{kind.lower()}"), kind):
+            try:
+                self.save(path)
+            except UserError as error:
+                QToolTip.showText(
+                    self.mapToGlobal(QPoint()), f"<p>{html.escape(str(error))}</p>", self, msecShowTime=9000
+                )
+
+    def _drawn_table(self) -> Columns:
+        """Every point of every curve and scatter, a row each."""
+        drawn = [(item.name() or "", *item.getData()) for item in self.getPlotItem().listDataItems()]
+        drawn = [(name, x[: len(y)], y) for name, x, y in drawn if y is not None]
+        x, y = (np.concatenate([np.empty(0), *(series[part] for series in drawn)]) for part in (1, 2))
+        names = [name for name, _, values in drawn for _ in values]
+        return [("series", names), (self.titles[0] or "x", x), (self.titles[1] or "y", y)]

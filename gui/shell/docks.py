@@ -1,0 +1,119 @@
+"""The panels around the canvas: built when first seen, told when hidden, and remembered between starts."""
+
+from functools import partial
+
+from PySide6.QtCore import QByteArray, QObject, Qt, Signal
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+
+from gui.actions import Action
+from gui.workbench import Panel, Place
+
+Area = Qt.DockWidgetArea
+_AREAS: dict[Place, Qt.DockWidgetArea] = {
+    "left": Area.LeftDockWidgetArea,
+    "plots": Area.RightDockWidgetArea,
+    "inspector": Area.RightDockWidgetArea,
+    "bottom": Area.BottomDockWidgetArea,
+}
+PALETTE_WIDTH = 160
+
+
+class Docks(QObject):
+    built = Signal(str, QWidget)
+
+    def __init__(self, window: QMainWindow) -> None:
+        super().__init__(window)
+        self._window = window
+        self._panels: dict[str, tuple[Panel, QDockWidget]] = {}
+        self._widgets: dict[str, QWidget] = {}
+        self._on_screen: set[str] = set()
+        self._movable = False
+        window.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks)
+        window.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        window.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
+        window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
+
+    def add(self, panel: Panel) -> None:
+        dock = QDockWidget(panel.title, self._window, objectName=panel.name)
+        dock.setWidget(QWidget())
+        dock.visibilityChanged.connect(partial(self._seen, panel.name))
+        self._panels[panel.name] = panel, dock
+
+    def widget(self, name: str) -> QWidget:
+        """A panel's widget, built now if it has not been."""
+        if name not in self._widgets:
+            panel, dock = self._panels[name]
+            dock.widget().deleteLater()
+            self._widgets[name] = panel.build()
+            dock.setWidget(self._widgets[name])
+            self.built.emit(name, self._widgets[name])
+        return self._widgets[name]
+
+    def show(self, name: str) -> QWidget:
+        dock = self._panels[name][1]
+        dock.show()
+        dock.raise_()
+        return self.widget(name)
+
+    def on_screen(self, name: str) -> bool:
+        return name in self._on_screen
+
+    def arrange(self, saved: QByteArray | None = None) -> None:
+        """As saved, or as at the first start."""
+        window, first = self._window, dict[Place, QDockWidget]()
+        for place, area in _AREAS.items():
+            for panel, dock in self._panels.values():
+                if panel.place == place:
+                    dock.setFloating(False)
+                    window.addDockWidget(area, dock, Qt.Orientation.Vertical)
+                    if first.setdefault(place, dock) is not dock:
+                        window.tabifyDockWidget(first[place], dock)
+                    dock.setVisible(panel.shown)
+        for dock in first.values():
+            dock.raise_()
+        width, height = window.width(), window.height() - 100
+        side = round(min(width * 0.3, height * 0.62))
+        widths = {"left": PALETTE_WIDTH, "plots": side}
+        heights = {"plots": side - 20, "inspector": height - side, "bottom": round(height * 0.27)}
+        for sizes, way in ((widths, Qt.Orientation.Horizontal), (heights, Qt.Orientation.Vertical)):
+            present = [place for place in first if place in sizes]
+            window.resizeDocks([first[place] for place in present], [sizes[place] for place in present], way)
+        if saved:
+            window.restoreState(saved)
+        self._dress()
+
+    def action_records(self) -> list[Action]:
+        panels = [
+            Action(panel.title, "View/Panels", partial(self._toggle, name), 50, checked=partial(self._has_tab, name))
+            for name, (panel, _) in self._panels.items()
+        ]
+        return [
+            *panels,
+            Action("Rearrange panels", "View", self._toggle_movable, 50, checked=lambda: self._movable),
+            Action("Reset panels", "View", self.arrange, 50),
+        ]
+
+    def _has_tab(self, name: str) -> bool:
+        return not self._panels[name][1].isHidden()
+
+    def _toggle(self, name: str) -> None:
+        self._panels[name][1].hide() if self._has_tab(name) else self.show(name)
+
+    def _toggle_movable(self) -> None:
+        self._movable = not self._movable
+        self._dress()
+
+    def _dress(self) -> None:
+        """Title bars take room from the plots, so they are there only to drag by."""
+        for _, dock in self._panels.values():
+            old, wanted = dock.titleBarWidget(), self._movable or dock.isFloating()
+            if wanted != (old is None):
+                dock.setTitleBarWidget(None if wanted else QWidget())  # type: ignore[arg-type]
+                if old:
+                    old.deleteLater()
+
+    def _seen(self, name: str, visible: bool) -> None:
+        if visible != self.on_screen(name):
+            self._on_screen ^= {name}
+            if set_watching := getattr(self.widget(name), "set_watching", None):
+                set_watching(visible)

@@ -1,0 +1,78 @@
+"""The window's own entries in the File, View and Help menus."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSettings
+from PySide6.QtWidgets import QMenu, QMessageBox
+
+from engine import __version__
+from engine.graph.file import SUFFIX
+from engine.paths import GRAPHS
+from gui import theme
+from gui.actions import Action
+from gui.shell.files import Files
+from gui.workbench import Workbench
+
+RECENT_MENU = "File/Open recent"
+_MODES: dict[theme.Mode, str] = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+
+
+def action_records(bench: Workbench) -> list[Action]:
+    files = bench.files
+    examples = [
+        Action(path.stem.replace("_", " ").capitalize(), "File/Open example", partial(files.open_copy, path), 1)
+        for path in sorted(GRAPHS.glob(f"*{SUFFIX}"))
+    ]
+    modes = [
+        Action(title, "View/Theme", partial(_set_mode, mode), 60, checked=partial(_in_mode, mode))
+        for mode, title in _MODES.items()
+    ]
+    return [
+        Action("New", "File", files.new, 0, "Ctrl+N", "file-outline"),
+        Action("Open…", "File", files.browse, 0, "Ctrl+O", "folder-open-outline"),
+        Action("Clear this list", RECENT_MENU, partial(QSettings().remove, "recent"), 0),
+        *examples,
+        Action("Save", "File", files.save, 10, "Ctrl+S", "content-save-outline"),
+        Action("Save as…", "File", files.save_as, 10, "Ctrl+Shift+S"),
+        Action("Quit", "File", bench.window.close, 100, "Ctrl+Q"),
+        *modes,
+        Action("About Gradwire", "Help", partial(_about, bench), 100),
+    ]
+
+
+def list_recent(menu: QMenu, files: Files) -> None:
+    """Put the recent files above the menu's last entry."""
+    *old, last = menu.actions()
+    for action in old:
+        menu.removeAction(action)
+        action.deleteLater()
+    for path in files.recent():
+        menu.insertAction(last, menu.addAction(_entry(path), partial(files.open, path)))
+    menu.insertSeparator(last)
+
+
+def _entry(path: Path) -> str:
+    return f"{path.name}  ({path.parent})".replace("&", "&&")
+
+
+def restore_mode() -> None:
+    saved = QSettings().value("theme")
+    if saved in ("light", "dark"):
+        theme.set_mode(saved)
+
+
+def _in_mode(mode: theme.Mode) -> bool:
+    return theme.events().mode == mode
+
+
+def _set_mode(mode: theme.Mode) -> None:
+    QSettings().setValue("theme", mode)
+    theme.set_mode(mode)
+
+
+def _about(bench: Workbench) -> None:
+    text = (
+        f"<h3>Gradwire {__version__}</h3><p>Wire a neural network, train it and watch it learn.</p><p>MIT licence.</p>"
+    )
+    QMessageBox.about(bench.window, "About Gradwire", text)

@@ -1,0 +1,43 @@
+"""Opens the window."""
+
+import gc
+import signal
+import sys
+import traceback
+from pathlib import Path
+
+from engine.live.process import TrainerProcess
+from engine.paths import ASSETS, GRAPHS
+from gui.system import obstacle
+
+
+def start(file: str | None) -> int:
+    if reason := obstacle():
+        print(reason, file=sys.stderr)
+        return 1
+    trainer = TrainerProcess()  # First, so that it loads on another core while Qt loads on this one.
+    gc.disable()  # Start-up makes many objects and no garbage.
+    from PySide6.QtCore import QTimer
+    from PySide6.QtGui import QIcon
+    from PySide6.QtWidgets import QApplication
+
+    from gui import theme
+    from gui.shell.menus import restore_mode
+    from gui.shell.window import Window
+
+    app = QApplication(sys.argv[:1])
+    app.setOrganizationName("gradwire")
+    app.setApplicationName("gradwire")
+    app.setWindowIcon(QIcon(str(ASSETS / "icon.svg")))
+    theme.install(app)
+    restore_mode()
+    window = Window(trainer)
+    sys.excepthook = lambda _kind, error, _trace: window.show_fault("".join(traceback.format_exception(error)))
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, window.close))
+    window.files.new() if file else window.files.open_copy(GRAPHS / "spiral.gradwire")
+    window.show()
+    gc.freeze()
+    gc.enable()
+    if file:
+        QTimer.singleShot(0, lambda: window.files.open(Path(file)))
+    return app.exec()
