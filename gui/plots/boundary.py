@@ -9,6 +9,7 @@ from engine.live.messages import Picture
 from gui.link import TrainerLink
 from gui.plots.base import LivePanel, plain_label
 from gui.plots.boundary_plot import BoundaryPlot
+from gui.widgets import having
 
 LONGEST_EQUATION = 140
 
@@ -23,8 +24,8 @@ class BoundaryPanel(LivePanel):
         self.axes: Axes = None
         self.plot = BoundaryPlot()
         self._features: tuple[str, ...] = ()
-        self._across, self._up = QComboBox(toolTip="Across"), QComboBox(toolTip="Up")
-        self._chooser = QWidget(visible=False)
+        self._across, self._up = having(QComboBox(), toolTip="Across"), having(QComboBox(), toolTip="Up")
+        self._chooser = having(QWidget(), visible=False)
         row = QHBoxLayout(self._chooser)
         row.setContentsMargins(8, 4, 8, 0)
         for box in (self._across, self._up):

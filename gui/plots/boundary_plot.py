@@ -71,9 +71,9 @@ class BoundaryPlot(Plot):
     def _brushes(self, values: np.ndarray, plain: QColor) -> object:
         assert self.points is not None
         if self.points.classes:
-            colors, places = map(theme.class_color, range(len(self.points.classes))), values
+            colors, places = [theme.class_color(index) for index in range(len(self.points.classes))], values
         elif len(self.points.plane.titles) == 2:
-            colors, places = (QColor(*color) for color in theme.theme().signed[::8].tolist()), self._levels(values) // 8
+            colors, places = [QColor(*color) for color in theme.theme().signed[::8].tolist()], self._levels(values) // 8
         else:
             return pg.mkBrush(plain)
         brushes = [pg.mkBrush(color) for color in colors]
@@ -132,7 +132,7 @@ class BoundaryPlot(Plot):
         points, values = self.points, self._values()
         if points is None or values is None:
             return self.coordinates(x, y)
-        lines, here = [], values
+        lines, here = list[str](), values
         for title, place, (low, high) in reversed(
             list(zip(points.plane.titles, (x, y), points.plane.extent, strict=False))
         ):

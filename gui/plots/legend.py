@@ -52,7 +52,7 @@ class Legend(QGraphicsWidget):
         self.setMinimumHeight(height)
         self.setMaximumHeight(height)
 
-    def paint(self, painter: QPainter, *_: Any) -> None:  # type: ignore[override]
+    def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setFont(theme.font(11))
         for entry, text, x, y in self._places():

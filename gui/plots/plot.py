@@ -19,6 +19,7 @@ from gui import theme
 from gui.plots import export
 from gui.plots.legend import Legend
 from gui.shell.dialogs import ask_save_path
+from gui.widgets import having
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True, segmentedLineMode="on")
 
@@ -53,7 +54,9 @@ class Plot(pg.PlotWidget):
             axis.enableAutoSIPrefix(False)
             axis.setStyle(tickFont=theme.font(10), tickLength=3, maxTickLevel=1, maxTextLevel=1)
             axis.label.setFont(theme.font(11))
-        self._tip = QLabel(self, textFormat=Qt.TextFormat.PlainText, margin=3, autoFillBackground=True, visible=False)
+        self._tip = having(
+            QLabel(self, textFormat=Qt.TextFormat.PlainText, margin=3), autoFillBackground=True, visible=False
+        )
         self._tip.setFont(theme.font(11))
         self._tip.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.scene().sigMouseMoved.connect(self._hover)

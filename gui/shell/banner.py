@@ -6,19 +6,21 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QToolButton
 
 from gui import theme
 from gui.plots.base import plain_label
+from gui.widgets import having
 
 LONGEST = 600
 
 
 class Banner(QFrame):
     def __init__(self) -> None:
-        super().__init__(objectName="banner", visible=False)
+        super().__init__()
+        having(self, objectName="banner", visible=False)
         self.label = plain_label(tone="")
         self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self._details = ""
         self._copy = QPushButton("Copy details")
         self._copy.clicked.connect(self._copy_details)
-        self._close = QToolButton(toolTip="Dismiss")
+        self._close = having(QToolButton(), toolTip="Dismiss")
         self._close.clicked.connect(self.hide)
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 5, 6, 5)

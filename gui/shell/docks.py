@@ -6,6 +6,7 @@ from PySide6.QtCore import QByteArray, QObject, Qt, Signal
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
 
 from gui.actions import Action
+from gui.widgets import having
 from gui.workbench import Panel, Place
 
 Area = Qt.DockWidgetArea
@@ -34,7 +35,7 @@ class Docks(QObject):
         window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
 
     def add(self, panel: Panel) -> None:
-        dock = QDockWidget(panel.title, self._window, objectName=panel.name)
+        dock = having(QDockWidget(panel.title, self._window), objectName=panel.name)
         dock.setWidget(QWidget())
         dock.visibilityChanged.connect(partial(self._seen, panel.name))
         self._panels[panel.name] = panel, dock

@@ -8,6 +8,7 @@ from engine.live import messages as m
 from gui import theme
 from gui.document.document import Document
 from gui.link import TrainerLink
+from gui.widgets import having
 
 MESSAGE_MS = 7000
 BUSY_AFTER_MS = 400
@@ -37,8 +38,8 @@ class StatusBar(QStatusBar):
         self.line, self.scores, self.parameters = _Line(), QLabel(indent=8), QLabel(indent=8)
         self.parameters.setProperty("tone", "muted")
         self.parameters.setContentsMargins(0, 0, 8, 0)
-        self.bar = QProgressBar(textVisible=False, maximumWidth=140, maximumHeight=10, visible=False)
-        self.cancel = QToolButton(text="Cancel", visible=False)
+        self.bar = having(QProgressBar(), textVisible=False, maximumWidth=140, maximumHeight=10, visible=False)
+        self.cancel = having(QToolButton(), text="Cancel", visible=False)
         self.cancel.setStyleSheet("padding: 0 6px")
         self.cancel.clicked.connect(self._cancel)
         self.addWidget(self.line, 1)

@@ -15,6 +15,7 @@ from engine.nodes.settings import describe
 from engine.nodes.training import Training
 from gui import theme
 from gui.actions import Action
+from gui.widgets import having
 from gui.workbench import Workbench
 
 PACES = (0.1, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, None)
@@ -39,7 +40,8 @@ class _Box(QComboBox):
 
 class TrainBar(QToolBar):
     def __init__(self, bench: Workbench) -> None:
-        super().__init__("Training", objectName="training", movable=False, iconSize=QSize(18, 18))
+        super().__init__("Training", movable=False, iconSize=QSize(18, 18))
+        self.setObjectName("training")
         self._bench, self._link = bench, bench.link
         self.toggleViewAction().setVisible(False)
         self.train = self._button("Train", "Train or pause (Space)", self.toggle)
@@ -49,7 +51,7 @@ class TrainBar(QToolBar):
         self.reset = self._button("Reset", "Go back to the starting weights (Ctrl+R)", partial(self.control, "reset"))
         self.addSeparator()
         self._label("pace")
-        self.pace = QSlider(Qt.Orientation.Horizontal, maximum=len(PACES) - 1, pageStep=2, maximumWidth=110)
+        self.pace = having(QSlider(Qt.Orientation.Horizontal), maximum=len(PACES) - 1, pageStep=2, maximumWidth=110)
         self.pace.setMinimumWidth(80)
         self.pace.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.addWidget(self.pace)
@@ -63,7 +65,7 @@ class TrainBar(QToolBar):
         spacer = QWidget()
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(spacer)
-        self.device = _Box(toolTip="Where the network is computed", focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.device = having(_Box(), toolTip="Where the network is computed", focusPolicy=Qt.FocusPolicy.TabFocus)
         self.device.addItems(list(map(_title, DEVICES)))
         self.device.setMinimumContentsLength(9)
         self.device.activated.connect(self._use_device)
@@ -96,7 +98,9 @@ class TrainBar(QToolBar):
             self._show_training(action == "train")
 
     def _button(self, text: str, tip: str, run: Any) -> QToolButton:
-        button = QToolButton(text=text, toolTip=tip, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        button = having(
+            QToolButton(), text=text, toolTip=tip, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon
+        )
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         button.clicked.connect(lambda: run())
         self.addWidget(button)
@@ -111,7 +115,7 @@ class TrainBar(QToolBar):
         return label
 
     def _setting_box(self, name: str) -> QComboBox:
-        box = _Box(toolTip=describe(Training)[name].help, maxVisibleItems=12, editable=name != "optimizer")
+        box = having(_Box(), toolTip=describe(Training)[name].help, maxVisibleItems=12, editable=name != "optimizer")
         box.addItems(list(map(_title, _OFFERS[name])))
         box.setFocusPolicy(Qt.FocusPolicy.StrongFocus if box.isEditable() else Qt.FocusPolicy.TabFocus)
         box.activated.connect(lambda: self._apply(name))

@@ -30,7 +30,8 @@ FIRST_SIZE = (1560, 920)
 
 class Window(QMainWindow):
     def __init__(self, process: TrainerProcess | None = None) -> None:
-        super().__init__(acceptDrops=True)
+        super().__init__()
+        self.setAcceptDrops(True)
         self.document = document = Document(parent=self)
         self.link = link = TrainerLink(process, self)
         self.canvas, self.banner = Canvas(document), Banner()
@@ -53,7 +54,7 @@ class Window(QMainWindow):
         if not self.restoreGeometry(settings.value("geometry", b"")):  # type: ignore[arg-type]
             room = self.screen().availableSize()
             self.resize(min(FIRST_SIZE[0], room.width()), min(FIRST_SIZE[1], room.height() - 24))
-        self.docks.arrange(settings.value("panels"))  # type: ignore[arg-type]
+        self.docks.arrange(settings.value("panels"))
 
     def _lay_out(self) -> None:
         middle = QWidget()
