@@ -18,10 +18,11 @@ _IDX_IMAGES = re.compile(r"(?i)(.*)images[-._]idx[34]-\w+(\.gz)?")
 _CIFAR = re.compile(r"(?i)(data_batch_\d+|test_batch|train|test)\.bin")
 _CIFAR_PIXELS = 3 * 32 * 32
 _CHUNK = 1 << 22
+CLASS_LIST = "classes.txt"
 
 
-def is_batch(path: Path) -> bool:
-    return bool(_IDX_IMAGES.fullmatch(path.name) or _CIFAR.fullmatch(path.name))
+def is_batch(name: str) -> bool:
+    return bool(_IDX_IMAGES.fullmatch(name) or _CIFAR.fullmatch(name))
 
 
 def read_batches(name: str, files: list[Path], channels: str, progress: Progress) -> Source:
@@ -59,8 +60,8 @@ def _is_test(file: Path) -> bool:
 
 
 def _named(labels: np.ndarray, beside: Path) -> Column:
-    """Labels under the names in a CIFAR set's list of classes, where there is one."""
-    for listing in "batches.meta.txt", "fine_label_names.txt":
+    """Labels under the names in the set's list of classes, where there is one."""
+    for listing in "batches.meta.txt", "fine_label_names.txt", CLASS_LIST:
         if (path := beside.with_name(listing)).is_file():
             text = path.read_text("utf-8-sig", errors="replace")
             classes = tuple(line.strip() for line in text.splitlines() if line.strip())

@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from engine.errors import UserError
-from engine.ir.schema import Schema
-from engine.nodes.source import DateOrder, DecimalMark
+from engine.ir.schema import Schema, Shape
+from engine.nodes.source import DateOrder
 
 _MAX_WIDTH = 100_000_000
 
@@ -49,7 +49,8 @@ class Pixels:
     border: float | None = None
     """The mean brightness at the edge of the training images, from 0 to 1: dark for MNIST."""
     columns: tuple[str, ...] = ()
-    """The pixels' columns, if the images came from a table."""
+    table_shape: Shape = ()
+    """The pixels' columns and the image that they form before any resizing, if the images came from a table."""
     channels_last: bool = False
 
 
@@ -69,9 +70,8 @@ class Encoder:
     """False if the training data did not name its columns."""
     identifier: str | None = None
     """The column that tells rows apart, to repeat beside predictions."""
-    decimal: DecimalMark = "auto"
     date_order: DateOrder = "auto"
-    """The training file's conventions, which settle what a later file leaves in doubt."""
+    """The training file's order, which settles what a later file leaves in doubt."""
 
     @classmethod
     def plain(cls, schema: Schema) -> "Encoder":

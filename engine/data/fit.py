@@ -9,7 +9,7 @@ import numpy as np
 from engine.data.encoder import Coding, Encoder, Pixels
 from engine.data.progress import Progress
 from engine.data.select import Selection
-from engine.data.source import Column
+from engine.data.source import Column, Source
 from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.ir.schema import Schema, TargetUse
@@ -40,8 +40,13 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
     )
     pixels = None
     if selection.images is not None:
-        pixels, gain, offset = _pixels(selection.images, source.maximum, train, settings.scale, progress)
-        pixels = replace(pixels, columns=source.pixel_columns, channels_last=settings.channels == "last")
+        pixels, gain, offset = _pixels(selection.images, source, train, settings.scale, progress)
+        pixels = replace(
+            pixels,
+            columns=source.pixel_columns,
+            table_shape=source.pixel_shape,
+            channels_last=settings.channels == "last",
+        )
         schema = replace(schema, x_shape=selection.images.shape[1:], gain=gain, offset=offset)
     elif not features:
         raise UserError(f"The training rows of {source.name} have no values to learn from.")
@@ -61,10 +66,9 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
         tuple(inputs),
         tuple(outputs),
         pixels,
-        layout=tuple(source.by_name) if pixels is None else (),
+        layout=source.layout or tuple(source.by_name),
         named=source.has_header,
         identifier=selection.identifier,
-        decimal=source.decimal,
         date_order=source.date_order,
     )
 
@@ -103,19 +107,18 @@ def _categories(column: Column, train: np.ndarray) -> Coding:
 
 
 def _pixels(
-    images: np.ndarray, maximum: float | None, train: np.ndarray, scale: str, progress: Progress
+    images: np.ndarray, source: Source, train: np.ndarray, scale: str, progress: Progress
 ) -> tuple[Pixels, tuple[float, ...], tuple[float, ...]]:
-    channels = images.shape[1]
+    channels, maximum = images.shape[1], source.maximum
     blocks = [train[start : start + _BLOCK] for start in range(0, len(train), _BLOCK)]
     low, white = 0.0, float(maximum or 0)
     if maximum != 255:
         # Cameras put 10 or 12 bits in a 16-bit file, and arrays declare no range at all.
         ranges = np.array([(part.min(), part.max()) for part in (images[rows] for rows in blocks)], np.float64)
         low, high = ranges[:, 0].min(), np.abs(ranges).max()
-        whites = (1, 255) if images.dtype == np.uint8 and maximum is None else _WHITES
+        whites = (1, 255) if images.dtype == np.uint8 and not source.pixel_columns else _WHITES
         whole = images.dtype.kind != "f" or (low >= 0 and 16 < high <= 255)
         white = float(next((w for w in whites if high <= w), high) if whole else max(high, 1))
-        white = float(maximum) if maximum and maximum < 255 else white
     gain, offset = np.full(channels, 1 / white if scale != "none" else 1.0), np.zeros(channels)
     if scale == "auto" and low < 0 and white < 16:
         gain[:] = 1  # Small values on both sides of zero have been standardised already.

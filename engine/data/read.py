@@ -1,53 +1,162 @@
 """Choosing the reader for a source, and remembering what it read."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
+from engine.data import arrays, batches, folders
 from engine.data.builtin import BUILTIN
 from engine.data.generate import generate
+from engine.data.pixel_tables import find_pixels
 from engine.data.progress import Progress, silent
 from engine.data.source import Source
+from engine.data.words import names
 from engine.errors import UserError
+from engine.nodes.settings import pair, suggestion
 from engine.nodes.source import DataSettings
+from engine.paths import ASSETS
 
-_cache: dict[Hashable, Source] = {}
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+TABLES = (".csv", ".tsv", ".txt", ".data", ".dat", ".tab", ".gz", *WORKBOOKS, ".parquet", ".pq", ".npz", ".npy")
+_REFUSED = {
+    (".zip", ".tar", ".tgz", ".tar.gz", ".7z", ".rar"): "is an archive: unpack it first",
+    (".json", ".jsonl", ".xml", ".html", ".pdf", ".h5", ".mat"): "is not a kind of data that Gradwire reads: use CSV",
+    (".pkl", ".pickle", ".pt"): "could run code when opened, so it is never read: use .npz or CSV",
+    (".gradwire", ".safetensors", ".onnx"): "is a network, not data",
+}
+_READING = {"sheet", "header", "skip_rows", "separator", "decimal", "date_order", "encoding", "channels"}
+_KEPT = 4
+_cache: dict[Hashable, tuple[Hashable, Source]] = {}
+_generate = lru_cache(maxsize=1)(generate)
 
 
 def read(settings: DataSettings, progress: Progress | None = None) -> Source:
-    if settings.source in BUILTIN:
-        return generate(settings.source, settings.samples, settings.noise, settings.classes)
-    source = read_path(Path(settings.source), settings, progress or silent)
-    if settings.test_source:
-        source = replace(source, test=read_path(Path(settings.test_source), settings, progress or silent))
-    return source
+    """The graph's data and its test set. A file is read again only if it, or how to read it, has changed."""
+    progress = progress or silent
+    source = _read_for_training(settings.source, settings, progress)
+    if not settings.test_source:
+        return source
+    like_source: dict[str, object] = {"sheet": settings.sheet if settings.test_source == settings.source else None}
+    if source.images is not None:
+        like_source |= {
+            "size": list(source.images.shape[2:]),
+            "color": {1: "grey", 3: "rgb"}.get(source.images.shape[1], "auto"),
+        }
+    return replace(
+        source, test=_read_for_training(settings.test_source, settings.model_copy(update=like_source), progress)
+    )
 
 
-def read_path(path: Path, settings: DataSettings, progress: Progress) -> Source:
-    from engine.data import arrays, batches
+def _read_for_training(name: str, settings: DataSettings, progress: Progress) -> Source:
+    source = read_source(name, settings, progress)
+    if source.form == "generated":
+        return source
+    shaping = (settings.pixels, settings.size, settings.color, settings.channels)
+    choosing = (settings.target, settings.group, settings.ignore, bool(settings.features)) * (source.images is None)
+    return _remember(("shaped", name), (source, repr((shaping, choosing))), lambda: _shaped(source, settings, progress))
 
-    if not path.exists():
-        raise UserError(f"The data {path} is not there.")
-    key = (path, path.stat().st_mtime_ns, settings.channels)
-    if key not in _cache:
-        if path.is_dir() or batches.is_batch(path):
-            files = [file for file in path.iterdir() if batches.is_batch(file)] if path.is_dir() else [path]
-            _cache[key] = batches.read_batches(path.name, files, settings.channels, progress)
-        elif path.suffix in (".npz", ".npy"):
-            _cache[key] = arrays.read_arrays(path, settings.channels)
-        else:
-            import polars as pl
 
-            from engine.data.source import Column
+def _shaped(source: Source, settings: DataSettings, progress: Progress) -> Source:
+    source = find_pixels(source, settings)
+    if source.images is None or (settings.size is None and settings.color == "auto"):
+        return source
+    from engine.data.pictures import conform
 
-            frame = pl.read_csv(path, infer_schema_length=None)
-            _cache[key] = Source(
-                path.name,
-                tuple(
-                    Column.of_numbers(s.name, s.to_numpy())
-                    if s.dtype.is_numeric()
-                    else Column.of_labels(s.name, s.cast(pl.String).fill_null("").to_list())
-                    for s in frame
-                ),
-            )
-    return _cache[key]
+    channels = {"grey": 1, "rgb": 3}.get(settings.color)
+    return replace(source, images=conform(source.images, channels, _size(settings), progress))
+
+
+def _size(settings: DataSettings) -> tuple[int, int] | None:
+    return None if settings.size is None else pair(settings.size)
+
+
+def read_source(name: str, settings: DataSettings, progress: Progress, keep: bool = True) -> Source:
+    """A built-in set, a file or a folder, as it is."""
+    builtin = BUILTIN.get(name)
+    if builtin and builtin.kind == "generated":
+        return _generate(name, settings.samples, settings.noise, settings.classes)
+    try:
+        path = Path(name)
+        if builtin and builtin.kind == "download":
+            from engine.data.download import local
+
+            path = local(name, progress)
+        elif builtin:
+            path = ASSETS / "datasets" / builtin.file
+        stamp, reader = _reader(path, settings, progress)
+
+        def labelled() -> Source:
+            source = reader()
+            if not builtin:
+                return source
+            return replace(source, name=builtin.title, target=(source.columns[-1].name,), labelled_classes=True)
+
+        how = repr(settings.model_dump(include=_READING))
+        return _remember(name, (stamp, how), labelled) if keep else labelled()
+    except OSError as error:
+        raise UserError(f"{error.filename or name} cannot be read: {error.strerror or error}.") from None
+    except MemoryError:
+        raise UserError(f"{Path(name).name} is too large for this computer's memory.") from None
+
+
+def _remember(slot: Hashable, stamp: Hashable, make: Callable[[], Source]) -> Source:
+    found = _cache.pop(slot, None)
+    if found is None or found[0] != stamp:
+        found = None  # Frees the stale data before its successor is read.
+        found = stamp, make()
+    _cache[slot] = found
+    for oldest in list(_cache)[:-_KEPT]:
+        del _cache[oldest]
+    return found[1]
+
+
+def forget() -> None:
+    """Drop everything that has been read."""
+    _cache.clear()
+
+
+def _reader(path: Path, settings: DataSettings, progress: Progress) -> tuple[Hashable, Callable[[], Source]]:
+    """A stamp that changes with the data, and the function that reads it."""
+    if path.is_dir():
+        files, stamp = folders.listing(path, progress)
+        if packed := [path / file for file in files if batches.is_batch(file.rpartition("/")[2])]:
+            if len(sets := sorted({file.parent.name for file in packed})) > 1:
+                raise UserError(f"{path.name} holds several data sets, in {names(sets)}: choose one.")
+            return stamp, lambda: batches.read_batches(path.name, packed, settings.channels, progress)
+        if not any(file.lower().endswith(folders.PICTURES) for file in files):
+            tables = [file for file in files if file.lower().endswith(TABLES)]
+            advice = f": choose one of its files, such as {tables[0]}" if tables else ""
+            if "data_batch_1" in files:
+                advice = ": this is CIFAR's Python version, whose files could run code, so use its binary version"
+            raise UserError(f"The folder {path.name} holds no images{advice}.")
+        size = _size(settings)
+        return (stamp, size), lambda: folders.read_pictures(path, files, path.name, size, progress)
+    if not path.is_file():
+        hint = suggestion(path.name, BUILTIN) if not path.suffix else ""
+        raise UserError(f"There is no file or folder {path}.{hint}")
+    status = path.stat()
+    if not status.st_size:
+        raise UserError(f"{path.name} is empty.")
+    size = _size(settings) if path.suffix.lower() in folders.PICTURES else None
+    return (status.st_mtime_ns, status.st_size, size), lambda: _read_file(path, settings, progress)
+
+
+def _read_file(path: Path, settings: DataSettings, progress: Progress) -> Source:
+    name = path.name.lower()
+    for endings, reason in _REFUSED.items():
+        if name.endswith(endings):
+            raise UserError(f"{path.name} {reason}.")
+    if batches.is_batch(path.name):
+        return batches.read_batches(path.name, [path], settings.channels, progress)
+    if name.endswith(folders.PICTURES):
+        return folders.read_pictures(path.parent, [path.name], path.name, _size(settings), progress)
+    if name.endswith((".npz", ".npy")):
+        return arrays.read_arrays(path, settings.channels)
+    from engine.data import delimited, tables
+
+    if name.endswith(WORKBOOKS):
+        return tables.read_workbook(path, settings, progress)
+    if name.endswith((".parquet", ".pq")):
+        return tables.read_parquet(path, settings, progress)
+    return delimited.read_delimited(path, settings, progress)

@@ -45,7 +45,8 @@ def find(source: Source, name: str, setting: str) -> str:
 
 
 def loose(name: str) -> str:
-    return " ".join(name.casefold().split())
+    """A name without its case, spaces and underscores."""
+    return re.sub(r"[\s_]+", "", name.casefold())
 
 
 def named_targets(source: Source, settings: DataSettings) -> tuple[str, ...]:

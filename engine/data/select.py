@@ -106,7 +106,7 @@ def stray_note(source: Source, column: Column) -> list[str]:
 
 def _gather(source: Source, name: str, kind: Kind, notes: list[str], needed: bool = True) -> Column:
     """A column of the source, followed by the same column of its test set."""
-    first = source.by_name[name].as_kind(kind)
+    first = source.by_name[name].as_kind(kind).settled()
     notes += stray_note(source, first)
     if (test := source.test) is None:
         return first
@@ -118,7 +118,7 @@ def _gather(source: Source, name: str, kind: Kind, notes: list[str], needed: boo
         raise UserError(f"The test set, {test.name}, has no column {quote(name)}.")
     else:
         other = Column.of_labels(name, [""] * len(test))
-    second = other.as_kind(kind)
+    second = other.as_kind(kind).settled()
     notes += [f"In {test.name}, {note}" for note in stray_note(test, second)]
     if kind != "category":
         return Column(name, kind, np.concatenate([first.stored, second.stored]))

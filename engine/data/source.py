@@ -10,7 +10,7 @@ import numpy as np
 
 from engine.data.words import number_text
 from engine.errors import UserError
-from engine.nodes.source import DateOrder, DecimalMark
+from engine.nodes.source import DateOrder
 
 Kind = Literal["number", "category", "date"]
 TRAIN, VALIDATION, TEST, UNUSED = range(4)
@@ -26,18 +26,24 @@ def check_size(values: int, what: str, advice: str = "") -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
-    """One column. Text that reads as numbers or dates has both forms, so its type can be overridden."""
+class Doubt:
+    """Values such as 1,234 or 01/02/2024, which nothing in their file settles."""
 
+    message: str
+    readings: dict[str, np.ndarray]
+    """The column under each value of the setting that would settle it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
     name: str
     kind: Kind
     numbers: np.ndarray | None = None
     """float64, NaN for a gap or a stray word. Dates are days since 1970."""
     codes: np.ndarray | None = None
-    """int32 places in `labels`, −1 for a gap."""
+    """int32 places in `labels`, or −1. A column of numbers keeps only the text that its numbers cannot give back."""
     labels: tuple[str, ...] = ()
-    doubt: str = ""
-    """Why the values could be read in two ways. Using the column as numbers raises this."""
+    doubt: Doubt | None = None
 
     @classmethod
     def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Column":
@@ -45,11 +51,7 @@ class Column:
         infinite = np.isinf(numbers)
         if not infinite.any():
             return cls(name, kind, numbers)
-        codes = np.where(infinite, 0, -1).astype(np.int32)
-        text = cls(name, kind, np.where(infinite, np.nan, numbers)).as_category()
-        assert text.codes is not None
-        codes = np.where(infinite, len(text.labels), text.codes).astype(np.int32)
-        return cls(name, kind, text.numbers, codes, (*text.labels, "inf"))
+        return cls(name, kind, np.where(infinite, np.nan, numbers), infinite.astype(np.int32) - 1, ("inf",))
 
     @classmethod
     def of_labels(cls, name: str, values: Sequence[str] | np.ndarray) -> "Column":
@@ -84,10 +86,11 @@ class Column:
 
     def text(self, row: int) -> str:
         """One cell as it was written, or "" for a gap."""
-        if self.codes is not None:
-            return self.labels[self.codes[row]] if self.codes[row] >= 0 else ""
-        value = float(self.stored[row])
-        return "" if np.isnan(value) else self.value_text(value)
+        if self.codes is not None and self.codes[row] >= 0:
+            return self.labels[self.codes[row]]
+        if self.kind == "category" or np.isnan(value := float(self.stored[row])):
+            return ""
+        return self.value_text(value)
 
     def value_text(self, value: float) -> str:
         if self.kind != "date":
@@ -121,15 +124,19 @@ class Column:
         """The column as another type. What does not read as that type becomes a stray."""
         if kind == "category":
             return self.as_category()
-        if self.doubt:
-            raise UserError(self.doubt)
-        if kind == self.kind:
-            return self
+        column = self
         if self.kind == "category" and kind == "number" and self.numbers is not None:
-            return replace(self, kind=kind)
-        from engine.data.cells import reread
+            column = replace(self, kind=kind)
+        elif kind != self.kind:
+            from engine.data.cells import reread
 
-        return reread(self, kind)
+            column = reread(self, kind)
+        return column
+
+    def settled(self) -> "Column":
+        if self.doubt and self.kind != "category":
+            raise UserError(self.doubt.message)
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +150,10 @@ class Source:
     maximum: float | None = None
     """White in the images' format. None for arrays and tables of pixels, whose range is their own."""
     pixel_columns: tuple[str, ...] = ()
-    """The columns of a table that became the images."""
+    pixel_shape: tuple[int, ...] = ()
+    """The columns of a table that became the images, and their shape before any resizing."""
+    layout: tuple[str, ...] = ()
+    """All the columns of that table, in order."""
     files: tuple[str, ...] = ()
     """Each image's path inside its folder."""
     lines: np.ndarray | None = None
@@ -158,9 +168,8 @@ class Source:
     has_header: bool = True
     sheets: tuple[str, ...] = ()
     sheet: str = ""
-    decimal: DecimalMark = "auto"
     date_order: DateOrder = "auto"
-    """The conventions that the file's own values proved."""
+    """The order that the file's dates were read in, if it mattered."""
     notes: tuple[str, ...] = ()
     test: "Source | None" = field(default=None, repr=False)
     """The graph's `test_source`."""

@@ -1,0 +1,63 @@
+"""Dates and times as people write them, counted in days since 1970."""
+
+import numpy as np
+import polars as pl
+
+from engine.data.source import SECONDS_A_DAY
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
+_TIME = (
+    r"(?:,? +|T)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?:Z|UTC|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+)
+DATE_LIKE = (
+    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(19|20)\d\d-\d\d|"
+    rf"(\d{{1,2}}[-. ]+)?{_MONTH}[-., ]+(\d{{1,2}},? )?\d{{2,4}})"
+    rf"({_TIME})?"
+)
+# What a date looks like once its separators are hyphens, and its format. `{}` is the day and month in either order.
+_FORMATS = (
+    (r"\d{4}-\d{1,2}-\d{1,2}", "%Y-%m-%d"),
+    (r"\d{1,2}-\d{1,2}-\d{4}", "{}-%Y"),
+    (r"\d{1,2}-\d{1,2}-\d\d", "{}-%y"),
+    (r"\d{1,2}-[a-z]{3}-\d{4}", "%d-%b-%Y"),
+    (r"\d{1,2}-[a-z]{3}-\d\d", "%d-%b-%y"),
+    (r"[a-z]{3}-\d{1,2}-\d{4}", "%b-%d-%Y"),
+)
+_SPREADSHEET_1970 = 25_569
+
+
+def read_dates(text: pl.Series) -> dict[str, np.ndarray]:
+    """The dates under each order of day and month, NaN where a cell does not follow it."""
+    frame = pl.DataFrame({"text": text})
+    distinct = frame.unique().drop_nulls()
+    clock = pl.col("text").str.extract_groups(f"{_TIME}$").struct
+
+    def part(name: str) -> pl.Expr:
+        return clock.field(name).cast(pl.Float64, strict=False).fill_null(0)
+
+    half = clock.field("half").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(part("hour")).otherwise(part("hour") % 12 + 12 * (half == "pm"))
+    zone = (part("zone_hour") * 60 + part("zone_minute")) * pl.when(clock.field("sign") == "-").then(-1).otherwise(1)
+    seconds = (hour * 60 + part("minute") - zone) * 60 + part("second")
+    day = (
+        pl.col("text")
+        .str.replace(f"{_TIME}$", "")
+        .str.to_lowercase()
+        .str.replace(r"([a-z]{3})[a-z]*", "$1")
+        .str.replace_all(r"[-/., ]+", "-")
+        .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
+        .str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
+        .str.replace(r"^([a-z]{3}-\d{4})$", "01-$1")
+    )
+    distinct = distinct.with_columns(day=day, time=seconds / SECONDS_A_DAY)
+    serial = pl.col("text").str.extract(r"^(\d{5}(?:\.\d+)?)$").cast(pl.Float64, strict=False) - _SPREADSHEET_1970
+    readings = {}
+    for order, day_and_month in ("day_first", "%d-%m"), ("month_first", "%m-%d"):
+        tries = [
+            pl.col("day").str.extract(f"^({shape})$").str.to_date(form.format(day_and_month), strict=False)
+            for shape, form in _FORMATS
+        ]
+        days = distinct.select("text", days=pl.coalesce(pl.coalesce(tries).cast(pl.Int32) + pl.col("time"), serial))
+        readings[order] = frame.join(days, on="text", how="left", maintain_order="left")["days"].to_numpy()
+    return readings

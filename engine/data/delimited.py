@@ -1,0 +1,227 @@
+"""Text tables. Python's `csv` reads them, because it forgives most; Polars takes over for large regular files."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from engine.data.cells import MISSING, NO_NUMBER, Conventions, plain_numbers
+from engine.data.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_remark, is_value
+from engine.data.progress import Progress
+from engine.data.source import MAX_VALUES, Source, check_size
+from engine.data.tables import assemble, check_width, gather
+from engine.data.words import count
+from engine.errors import UserError
+from engine.nodes.source import DataSettings
+
+SMALL_BYTES = 2 << 20
+MAX_BYTES = 4 << 30
+_SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+
+
+def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> Source:
+    name = path.name
+    if path.stat().st_size > MAX_BYTES:
+        raise UserError(f"{name} is over the limit of {MAX_BYTES >> 30} GB for a text file.")
+    head = _bytes(path, SMALL_BYTES)
+    whole = len(head) < SMALL_BYTES
+    if not whole:
+        # Cut at a line's end, on a boundary that UTF-16 and UTF-32 share.
+        head = head[: head.rfind(b"\n") // 4 * 4] if b"\0" in head else head[: head.rfind(b"\n") + 1] or head
+    text, encoding = _decode(head, settings.encoding, name)
+    separator = _SEPARATORS.get(settings.separator) or _separator(text, settings.skip_rows or 0)
+    sample = list(islice(_rows(text, separator, name, strict=False), SAMPLE_ROWS + (settings.skip_rows or 0)))
+    check_width(max(map(len, sample), default=0), name)
+    layout, width = _layout(sample, separator, settings)
+    conventions = Conventions(settings.decimal, settings.date_order, comma_separated=separator == ",")
+
+    series = None
+    if not whole and separator != " " and encoding in ("ascii", "utf_8") and f'{separator} "' not in text:
+        rows = path.stat().st_size / len(head) * text.count("\n")
+        series = _read_fast(path, separator, layout.start, sample, width, rows, conventions, progress)
+    notes = list(layout.notes)
+    if series is None:
+        if not whole:
+            text, encoding = _decode(_bytes(path, MAX_BYTES), settings.encoding, name)
+        body = islice(_rows(text, separator, name), layout.start, None)
+        series = gather(_checked(body, layout.start, width, separator, name, notes), width, name, progress)
+    if not encoding.startswith(("ascii", "utf")) and not settings.encoding:
+        notes.append(f'{name} is read as {encoding}: set "encoding" if its letters look wrong.')
+    return assemble(name, series, replace(layout, notes=tuple(notes)), conventions, progress)
+
+
+def _bytes(path: Path, limit: int) -> bytes:
+    if path.suffix.lower() != ".gz":
+        with path.open("rb") as file:
+            return file.read(min(limit, path.stat().st_size))
+    try:
+        with gzip.open(path) as packed:
+            content = b"".join(islice(iter(lambda: packed.read(SMALL_BYTES), b""), limit // SMALL_BYTES))
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise UserError(f"{path.name} is not a gzip file, or is cut short.") from None
+    if len(content) >= MAX_BYTES:
+        raise UserError(f"{path.name} unpacks to more than the limit of {MAX_BYTES >> 30} GB.")
+    return content
+
+
+def _decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1e9).best()
+    if match is None or re.search(r"[\x01-\x08]", str(match)[:4096]):
+        raise UserError(f"{name} is not {f'text in {encoding}' if encoding else 'a table that Gradwire can read'}.")
+    return str(match).removeprefix("\ufeff"), match.encoding
+
+
+def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator[list[str]]:
+    lines: Iterator[str] = io.StringIO(text, newline=None)
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    line = 0
+    try:
+        for row in reader:
+            # A quote that is never closed swallows the rows below it into one cell.
+            if strict and reader.line_num > line + 1 and any(_holds_rows(cell, separator) for cell in row):
+                raise csv.Error
+            line = reader.line_num
+            yield row
+    except csv.Error:
+        if strict:
+            raise UserError(f"Line {line + 1} of {name} opens a quote that it does not close.") from None
+
+
+def _holds_rows(cell: str, separator: str) -> bool:
+    lines = cell.rstrip("\n").split("\n")[1:]
+    counts = Counter(line.count(separator) for line in lines)
+    return separator != " " and bool(lines) and 0 not in counts and not re.search(r"\w, \w+ \w+ \w", cell)
+
+
+def _separator(text: str, skip_rows: int) -> str:
+    """The separator that gives rows of equal length, and cells that look most like numbers and dates."""
+    scores = {}
+    for separator in _SEPARATORS.values():
+        rows = [row for row in islice(_rows(text, separator, "", False), skip_rows, skip_rows + 100) if any(row)]
+        rows = [row for row in rows if not is_remark(row)]
+        width = _usual_width(rows)
+        regular = [row for row in rows if len(row) == width]
+        if width < 2 or (separator == "," and _is_one_column(rows)):
+            continue
+        cells = [cell.strip() for row in regular[-20:] for cell in row[:100]]
+        values = sum(is_value(cell) or cell in NO_NUMBER for cell in cells) / len(cells)
+        scores[separator] = (sum(len(row) > 1 for row in rows) + len(regular)) / len(rows) / 2, values
+    spaced = scores.pop(" ", (0.0, 0.0))
+    best = max(scores, key=lambda separator: sum(scores[separator]), default=None)
+    # Spaces stand inside cells too, so they separate only where nothing else explains the rows.
+    if best is None:
+        return " " if spaced[0] > 0.8 or spaced[1] > 0.5 else "\t"
+    return " " if spaced[1] >= 0.75 and spaced[1] > scores[best][1] + 0.3 else best
+
+
+def _is_one_column(rows: Sequence[Row]) -> bool:
+    """One name above numbers with decimal commas."""
+    return len(rows[0]) == 1 and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in rows[1:])
+
+
+def _usual_width(rows: Sequence[Row]) -> int:
+    widths = Counter(len(row) for row in rows[len(rows) // 3 :] if any(row))
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def _layout(sample: list[list[str]], separator: str, settings: DataSettings) -> tuple[Layout, int]:
+    width = _usual_width(sample)
+    # NumPy writes the header as the last comment above the data.
+    last = next((place for place, row in enumerate(sample) if not (row and row[0].startswith("#"))), 0) - 1
+    if last >= 0:
+        row = sample[last]
+        bare = row[1:] if row[0] == "#" and separator == " " else [row[0].removeprefix("# "), *row[1:]]
+        if len(bare) == width > 1 and not any(":" in cell for cell in bare):
+            sample[last] = bare
+    elif separator == " ":
+        sample = [[" ".join(row)] if row and row[0] == "#" else row for row in sample]
+    if separator == " ":
+        # A title's words are not cells.
+        sample = [row if width - 1 <= len(row) <= width else [" ".join(row)] for row in sample]
+    layout = find_layout(sample, settings.header, settings.skip_rows)
+    if layout.header is None:
+        return layout, width
+    if len(layout.header) == width - 1 and separator in " \t" and all(row[-1] for row in sample[layout.start :] if row):
+        # R writes no name above its row names.
+        return replace(layout, header=["row", *layout.header]), width
+    return layout, len(layout.header)
+
+
+def _checked(
+    rows: Iterator[list[str]], start: int, width: int, separator: str, name: str, notes: list[str]
+) -> Iterator[Row]:
+    """Refuses a row whose cells cannot be matched to the columns."""
+    short = []
+    for line, row in enumerate(rows, start + 1):
+        if len(row) != width and any(cell.strip() for cell in row):
+            if is_remark(row) or row[0] == "#":
+                row = ["# " + " ".join(row)]
+            elif any(cell.strip() for cell in row[width:]) or (separator == " " and len(row) < width):
+                advice = ": put quotes round any value that holds a comma" * (separator == "," and len(row) > width)
+                cells, columns = count(len(row), "cell"), count(width, "column")
+                raise UserError(f"Row {line} of {name} has {cells}, but the table has {columns}{advice}.")
+            elif 1 < len(row) < width:
+                short.append(line)
+        yield row[:width]
+    if short:
+        notes.append(f"The last cells are missing from {count(len(short), 'row')}, such as row {short[0]}.")
+
+
+def _read_fast(
+    path: Path,
+    separator: str,
+    start: int,
+    sample: Sequence[Row],
+    width: int,
+    expected_rows: float,
+    conventions: Conventions,
+    progress: Progress,
+) -> list[pl.Series] | None:
+    """None if the file is too irregular for Polars."""
+    if expected_rows * width > 1.5 * MAX_VALUES:
+        check_size(int(expected_rows * width), path.name)
+    if any("\n" in cell for row in sample[:start] for cell in row):
+        return None
+    head = gather((row[:width] for row in sample[start:]), width, path.name, progress)
+    text: dict[str, type[pl.DataType]] = {str(place): pl.String for place in range(width)}
+    typed, gaps = dict(text), {}
+    for key, cells in zip(text, head, strict=True):
+        numbers = plain_numbers(cells, conventions)
+        if numbers is not None and numbers.null_count() < len(numbers):
+            typed[key] = pl.Float64
+            if len(written := cells.filter(cells.is_in(MISSING[1:]))):
+                gaps[key] = written[0]
+    for schema, null_values in (typed, gaps or None), (text, None):
+        scan = pl.scan_csv(
+            path,
+            has_header=False,
+            separator=separator,
+            skip_lines=start,
+            schema=schema,
+            null_values=null_values,
+            glob=False,
+        )
+        batches, rows = [], 0
+        try:
+            for batch in scan.collect_batches(chunk_size=max(1000, 2_000_000 // width)):
+                batches.append(batch)
+                rows += len(batch)
+                check_size(rows * width, path.name)
+                progress(f"Reading {path.name}", min(1.0, rows / expected_rows))
+        except pl.exceptions.PolarsError:
+            continue
+        return pl.concat(batches).get_columns() if batches else None
+    return None

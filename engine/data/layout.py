@@ -1,0 +1,192 @@
+"""Finding the table in a grid of cells: what stands above it, its header, and what trails below it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from engine.data.cells import MISSING, NO_NUMBER, NUMBER_LIKE
+from engine.data.dates import DATE_LIKE
+from engine.data.words import count, quote, some
+
+Row = Sequence[str]
+SAMPLE_ROWS = 200
+_VALUE = re.compile(f"{NUMBER_LIKE}|{DATE_LIKE}|[+-]?(?i:inf|infinity)")
+_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale?|average|mean):?")
+_UNIT = re.compile(r"[\[(].*[\])]|.{0,5}")
+
+
+@dataclass(frozen=True)
+class Layout:
+    header: Row | None
+    start: int
+    """The first row of data."""
+    notes: tuple[str, ...]
+
+
+def is_value(cell: str) -> bool:
+    """Whether a cell looks like a number or a date."""
+    return len(cell) < 60 and _VALUE.fullmatch(cell) is not None
+
+
+def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None) -> Layout:
+    rows = {
+        place: [cell.strip() for cell in row]
+        for place, row in enumerate(grid)
+        if place >= (skip_rows or 0) and any(cell.strip() for cell in row)
+    }
+    if not rows:
+        return Layout(None, len(grid), ())
+    places = list(rows)
+    body = [rows[place] for place in places[len(places) // 2 :] if not is_remark(rows[place])] or [rows[places[-1]]]
+    typed = [column for column in range(max(map(len, body))) if _holds_values(body, column)]
+    usual = float(np.median([_filled(row) for row in body]))
+    # A title or a line of export details is much narrower than the table.
+    wide = [place for place in places if _filled(rows[place]) > usual / 2 and not is_remark(rows[place])] or places
+    if skip_rows is not None:
+        wide = places
+    first_data = next((place for place in wide if _words(rows[place], typed) == 0), wide[-1] + 1)
+    above = [place for place in wide if place < first_data and 2 * _words(rows[place], typed) > len(typed)]
+    top = None
+    if header != "no" and above and skip_rows is None:
+        top = _best_header(above, rows)
+    elif header == "yes" or (header == "auto" and (above or _names_columns([rows[p] for p in wide], typed))):
+        top = wide[0]
+    if top is None:
+        # Sparse rows of data are narrow too, but hold no words among the numbers.
+        sparse = [p for p in places if p < wide[0] and len(rows[p]) == len(rows[wide[0]]) and _is_data(rows[p], typed)]
+        start = min([wide[0], *sparse])
+        return Layout(None, start, _skipped([p for p in places if p < start], rows, "above the table"))
+    notes = _skipped([place for place in places if place < top], rows, "above the header")
+    later = [place for place in places if place > top]
+    if len(later) > 1 and _is_units(rows[later[0]], typed):
+        return Layout(rows[top], later[0] + 1, notes + _skipped(later[:1], rows, "of units"))
+    return Layout(rows[top], top + 1, notes)
+
+
+def is_remark(row: Row) -> bool:
+    """A comment, Excel's `sep=` line, or a code fence."""
+    return bool(row) and row[0].startswith(("# ", "##", "//", "% ", "sep=", "```")) and not row[0].startswith("# of ")
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _holds_values(body: Sequence[Row], column: int) -> bool:
+    cells = [row[column] for row in body[-30:] if column < len(row) and row[column] not in NO_NUMBER]
+    return 2 * sum(map(is_value, cells)) > len(cells)
+
+
+def _words(row: Row, typed: Sequence[int]) -> int:
+    """How many cells hold words where the column holds numbers or dates."""
+    return sum(row[at] not in NO_NUMBER and not is_value(row[at]) for at in typed if at < len(row))
+
+
+def _is_data(row: Row, typed: Sequence[int]) -> bool:
+    return not _words(row, typed) and any(is_value(row[at]) for at in typed if at < len(row))
+
+
+def _best_header(places: Sequence[int], rows: dict[int, list[str]]) -> int:
+    """The row with the most different names. Of equals, the lowest, unless that one looks like units."""
+
+    def merit(place: int) -> tuple[int, bool, int]:
+        row = rows[place]
+        return len(set(row) - {""}), not (place - 1 in places and all(map(_UNIT.fullmatch, row))), place
+
+    return max(places, key=merit)
+
+
+def _names_columns(rows: Sequence[Row], typed: Sequence[int]) -> bool:
+    """Whether a first row is a header although its words do not give it away."""
+    first, rest = rows[0], rows[1:]
+    if _counts_up(first, typed) and rest and not _counts_up(rest[0], typed):
+        return True
+    verdicts = []
+    for at, cell in enumerate(first):
+        below = Counter(row[at] for row in rest if at < len(row))
+        if at not in typed and cell not in MISSING:
+            if cell in below:
+                return False
+            verdicts.append(len(below) * 5 <= len(rest) and min(below.values(), default=0) > 1)
+    named = [cell for cell in first if cell]
+    return len(set(named)) == len(named) and (any(verdicts) if typed else True)
+
+
+def _counts_up(row: Row, typed: Sequence[int]) -> bool:
+    """Headers such as 0, 1, 2 or 2019, 2020, 2021."""
+    numbers = [int(row[at]) for at in typed if at < len(row) and row[at].isdecimal() and len(row[at]) < 9]
+    if len(numbers) < max(3, len(typed) - 1) or not (numbers[0] == 0 or numbers[0] > 1800 or len(numbers) > 5):
+        return False
+    return all(after == before + 1 for before, after in pairwise(numbers))
+
+
+def _is_units(row: Row, typed: Sequence[int]) -> bool:
+    cells = [row[at] for at in typed if at < len(row) and row[at] not in MISSING]
+    return len(cells) >= 2 and not any(map(is_value, cells))
+
+
+def _skipped(places: Sequence[int], rows: dict[int, list[str]], where: str) -> tuple[str, ...]:
+    if not places:
+        return ()
+    return (f"Skipped {count(len(places), 'row')} {where}: {quote(' '.join(rows[places[0]]))}.",)
+
+
+def column_names(header: Row | None, width: int, notes: list[str]) -> list[str]:
+    """A different name for each column, without padding."""
+    written = [" ".join(unicodedata.normalize("NFC", name).split()) for name in header or ()][:width]
+    written += [""] * (width - len(written))
+    taken, found, renamed = set(written), dict[str, None](), []
+    for place, name in enumerate(written):
+        unique = stem = name or f"column_{place + 1}"
+        copy = 1
+        while unique in found or (unique != name and unique in taken):
+            copy += 1
+            unique = f"{stem}_{copy}"
+        if name and unique != name:
+            renamed.append(quote(unique))
+        found[unique] = None
+    if renamed:
+        notes.append(f"Repeated column names became {some(renamed)}.")
+    return list(found)
+
+
+def data_rows(series: Sequence[pl.Series], header: Row | None, lines: np.ndarray, notes: list[str]) -> np.ndarray:
+    """Which rows are data: not empty rows, the header again, remarks, or totals and footnotes at the end."""
+    blank = np.ones(len(lines), bool)
+    for cells in series:
+        if not blank.any():
+            break
+        empty = cells.is_null() | (cells.str.strip_chars() == "") if cells.dtype == pl.String else cells.is_null()
+        blank &= empty.to_numpy()
+    keep = ~blank
+
+    def row(place: int) -> list[str]:
+        return ["" if (cell := cells[int(place)]) is None else str(cell).strip() for cells in series]
+
+    if series[0].dtype == pl.String and len(series) > 1:
+        first = series[0].str.strip_chars()
+        again = [at for at in (first == header[0]).arg_true()[:1000] if row(at)[:9] == header[:9]] if header else []
+        remarks = [at for at in first.str.contains("^(# |```)").arg_true()[:1000] if _filled(row(at)) == 1]
+        for places, what in (again, "the header is repeated"), (remarks, "there is only a remark"):
+            if places := [place for place in places if keep[place]]:
+                keep[places] = False
+                notes.append(f"Skipped {count(len(places), 'row')} where {what}, such as row {lines[places[0]]}.")
+    last = np.flatnonzero(keep)[-12:]
+    tail = [row(place) for place in last]
+    typed = [at for at in range(len(series)) if _holds_values(tail, at)]
+    for at in range(len(last) - 1, 1, -1):
+        label = next(filter(None, tail[at]))
+        column = tail[at].index(label)
+        is_total = _TOTAL.fullmatch(label) and (series[column].str.strip_chars() == label).sum() == 1
+        is_note = len(series) > 2 and _filled(tail[at]) == 1 and column == 0 and not is_value(label)
+        if not (is_total or (is_note and (0 in typed or " " in label) and label not in NO_NUMBER)):
+            break
+        keep[last[at]] = False
+        notes.append(f"Skipped row {lines[last[at]]}, below the table: {quote(label)}.")
+    return keep

@@ -1,0 +1,115 @@
+"""Matching new data to what a model was trained on."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from engine.data.encoder import Coding, Encoder
+from engine.data.pixel_tables import with_pixels
+from engine.data.progress import Progress
+from engine.data.roles import loose
+from engine.data.source import Column, Source
+from engine.data.words import count, names
+from engine.errors import UserError
+from engine.ir.schema import shape_text
+
+
+def match_columns(encoder: Encoder, source: Source, wanted: Sequence[str]) -> list[Column]:
+    """The source's column for each wanted name: by name, or by position where either side has no names."""
+    found: dict[str, Column] = {}
+    if source.has_header or source.files:
+        alike = {loose(column.name): column for column in reversed(source.columns)}
+        found = {n: source.by_name.get(n) or alike[loose(n)] for n in wanted if loose(n) in alike}
+    if len(found) < len(wanted):
+        targets = [coding.name for coding in encoder.outputs]
+        if list(wanted) == targets and len(source.target) == len(wanted):
+            found = {name: source.by_name[own] for name, own in zip(wanted, source.target, strict=True)}
+        elif not (source.has_header and encoder.named) and not source.files:
+            found = _by_position(encoder, source)
+    if missing := [name for name in wanted if name not in found]:
+        what = "a column" if len(missing) == 1 else count(len(missing), "column")
+        raise UserError(f"{source.name} lacks {what} that the model needs: {names(missing)}.")
+    return [found[name] for name in wanted]
+
+
+def _by_position(encoder: Encoder, source: Source) -> dict[str, Column]:
+    inputs = list(encoder.pixels.columns) if encoder.pixels else [coding.name for coding in encoder.inputs]
+    targets = [coding.name for coding in encoder.outputs]
+    if source.form == "array":
+        layouts = [inputs + targets] if source.target else [inputs]
+    else:
+        unlabelled = [name for name in encoder.layout if name not in targets]
+        layouts = [list(encoder.layout), unlabelled, inputs, inputs + targets]
+    for layout in layouts:
+        if len(layout) == len(source.columns):
+            return dict(zip(layout, source.columns, strict=True))
+    if source.form == "array" and len(source.columns) - len(source.target) == len(inputs):
+        return dict(zip(inputs, source.columns, strict=False))
+    total = len(source.columns) - len(source.target)
+    raise UserError(
+        f"{source.name} has {count(total, 'column')}, which cannot be matched by name, "
+        f"and the model reads {len(inputs):,}: {names(inputs)}."
+    )
+
+
+def as_trained(encoder: Encoder, coding: Coding, column: Column) -> Column:
+    """The column in the coding's type. What its file leaves in doubt, the training data settles if it can."""
+    column = column.as_kind(coding.kind)
+    if column.doubt is None or coding.kind == "category":
+        return column
+    readings = column.doubt.readings
+    chosen = [encoder.date_order] if encoder.date_order in readings else []
+    if coding.kind == "number" and coding.low is not None and coding.high is not None:
+        # The two readings of 1,234 are a thousand times apart.
+        low, high = max(coding.low, -coding.high, 0), max(-coding.low, coding.high)
+        chosen = [
+            mark  # type: ignore[misc]
+            for mark, values in readings.items()
+            if not np.any((np.abs(values) < low / 10) | (np.abs(values) > high * 10))
+        ]
+    if len(chosen) != 1:
+        plainly = "2024-01-31" if coding.kind == "date" else "1234 or 1.2340"
+        raise UserError(f"{column.doubt.message.rpartition(':')[0]}: write it like {plainly}.")
+    return replace(column, numbers=readings[chosen[0]], doubt=None)
+
+
+def match_images(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progress) -> np.ndarray:
+    """The source's images in the model's size, channels and range."""
+    from engine.data.pictures import conform
+
+    pixels, shape = encoder.pixels, encoder.schema.x_shape
+    assert pixels is not None
+    if source.images is None:
+        columns = [column for column in source.columns if column.name not in source.target]
+        if pixels.columns:
+            columns = match_columns(encoder, source, pixels.columns)
+        stored = pixels.table_shape or shape
+        if len(columns) != math.prod(stored):
+            raise UserError(f"The model reads images of {shape_text(shape)}, but {source.name} is a table.")
+        source = with_pixels(source, columns, stored, pixels.channels_last)
+    assert source.images is not None
+    images = conform(source.images, shape[0], (shape[1], shape[2]), progress)
+    if images.shape[1] != shape[0]:
+        raise UserError(f"The model reads {count(shape[0], 'channel')}, but {source.name} has {images.shape[1]}.")
+    storage = np.dtype(dtype if pixels.storage == "float" else pixels.storage)
+    factor = 1.0
+    if source.maximum and not (images.dtype == storage == np.uint16):
+        factor = pixels.white / source.maximum
+    elif source.maximum is None and images.dtype.kind == "f" and storage.kind != "f" and images.max() <= 1:
+        factor = pixels.white
+    elif source.maximum is None and images.dtype == np.uint8 and pixels.border is not None and pixels.white == 1:
+        factor = 1 / 255 if images.max() > 1 else 1
+    if factor == 1 and images.dtype == storage:
+        return np.ascontiguousarray(images)
+    scaled = images * np.float32(factor) if storage.itemsize < 8 else images * factor
+    if storage.kind != "f":
+        if scaled.min() < 0 or scaled.max() > np.iinfo(storage).max:
+            reach = f"{images.min():g} to {images.max():g}"
+            raise UserError(
+                f"The pixels in {source.name} run from {reach}, but the model's from 0 to {pixels.white:g}."
+            )
+        scaled = np.rint(scaled)
+    return np.ascontiguousarray(scaled, storage)

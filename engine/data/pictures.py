@@ -1,0 +1,106 @@
+"""Decoding and resizing pictures."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from engine.data.progress import Progress
+from engine.data.source import check_size
+
+_FORMATS = ("JPEG", "PNG", "PPM", "BMP", "TIFF", "GIF", "WEBP")
+UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+_LUMA = np.array([0.299, 0.587, 0.114])
+warnings.filterwarnings("ignore", module=r"PIL\.")
+
+Size = tuple[int, int]
+"""Height and width."""
+
+
+def upright_size(path: str | Path) -> Size:
+    with Image.open(path, formats=_FORMATS) as image:
+        turned = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8) and image.format != "TIFF"
+        return image.size if turned else image.size[::-1]
+
+
+def load(path: str | Path, size: Size) -> tuple[np.ndarray, bool]:
+    """`[height, width]` or `[height, width, 3]`, and whether it had to be resized."""
+    with Image.open(path, formats=_FORMATS) as image:
+        # Pillow keeps only the high byte of 16-bit colour, which is still worth 256 of the file's steps.
+        deep = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
+        deep = deep and image.format != "BMP"
+        if image.format == "JPEG" and min(image.size) > 4 * max(size):
+            image.draft(None, (2 * max(size), 2 * max(size)))
+        image.load()
+        if image.format == "TIFF" or "exif" in image.info:
+            ImageOps.exif_transpose(image, in_place=True)
+        pixels = from_image(image, size)
+        return pixels.astype(np.uint16) << 8 if deep else pixels, image.size[::-1] != size
+
+
+def from_image(image: Image.Image, size: Size) -> np.ndarray:
+    if image.mode.startswith(("I", "F")):
+        pixels = np.asarray(image)
+        if not np.isfinite(pixels).all():
+            raise ValueError("a pixel is not a number")
+        whole = image.mode != "F" and pixels.min() >= 0 and pixels.max() <= 65535
+        return _resize_plane(pixels.astype(np.uint16 if whole else np.float32), size)
+    if image.has_transparency_data:
+        image = _opaque(image.convert("RGBA"))
+    elif image.mode not in ("L", "RGB"):
+        image = image.convert("L" if image.mode == "1" else "RGB")
+    if image.size[::-1] != size:
+        image = image.resize(size[::-1], Image.Resampling.BILINEAR)
+    return np.asarray(image)
+
+
+def _opaque(image: Image.Image) -> Image.Image:
+    """On white, as viewers show it; on black if all that is drawn is white, which would vanish."""
+    pixels = np.asarray(image)
+    drawn = pixels[pixels[..., 3] > 0][:, :3]
+    ground = "black" if drawn.size and drawn.min() > 230 else "white"
+    return Image.alpha_composite(Image.new("RGBA", image.size, ground), image).convert("RGB")
+
+
+def _resize_plane(plane: np.ndarray, size: Size) -> np.ndarray:
+    if plane.shape == size:
+        return plane
+    image = Image.fromarray(plane if plane.dtype == np.uint8 else plane.astype(np.float32))
+    return _stored_as(np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR)), plane.dtype)
+
+
+def _stored_as(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return (values if dtype.kind == "f" or values.dtype == dtype else np.rint(values)).astype(dtype, copy=False)
+
+
+def stack(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """`[rows, channels, height, width]`, in colour if any picture is, and as deep as the deepest."""
+    dtype = np.result_type(*{picture.dtype for picture in pictures})
+    channels = 3 if any(picture.ndim == 3 for picture in pictures) else 1
+    images = np.empty((len(pictures), channels, *pictures[0].shape[:2]), dtype)
+    for image, picture in zip(images, pictures, strict=True):
+        image[:] = picture.transpose(2, 0, 1) if picture.ndim == 3 else picture
+        if dtype == np.uint16 and picture.dtype == np.uint8:
+            image *= 257
+    if channels == 3 and all((image == image[0]).all() for image in images):
+        return np.ascontiguousarray(images[:, :1])
+    return images
+
+
+def conform(images: np.ndarray, channels: int | None, size: Size | None, progress: Progress) -> np.ndarray:
+    """Images resized, and turned from colour to grey or back. Other numbers of channels stay as they are."""
+    size = size or (images.shape[2], images.shape[3])
+    check_size(len(images) * (channels or images.shape[1]) * size[0] * size[1], "The images", ': lower "size"')
+    if channels == 1 and images.shape[1] == 3:
+        blocks = np.array_split(images, len(images) // 1000 + 1)
+        images = np.concatenate([_stored_as(np.einsum("nchw,c->nhw", b, _LUMA), images.dtype) for b in blocks])[:, None]
+    if size != images.shape[2:]:
+        resized = np.empty((*images.shape[:2], *size), images.dtype)
+        for row, image in enumerate(images):
+            if row % 256 == 0:
+                progress("Resizing the images", row / len(images))
+            resized[row] = [_resize_plane(plane, size) for plane in image]
+        images = resized
+    return np.repeat(images, 3, axis=1) if channels == 3 and images.shape[1] == 1 else images
