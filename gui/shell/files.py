@@ -63,11 +63,13 @@ class Files(QObject):
         """Open a graph that ships with the app, so that saving cannot overwrite it."""
         self.adopt(read_graph(path), title=path.stem)
 
-    def adopt(self, graph: Graph, state: RunState | None = None, title: str = "Untitled") -> bool:
-        """Start a document that has no file yet, unless the user would rather keep the open one."""
+    def adopt(
+        self, graph: Graph, state: RunState | None = None, title: str = "Untitled", path: Path | None = None
+    ) -> bool:
+        """Start a document that did not come from a file, unless the user would rather keep the open one."""
         agreed = self.may_close()
         if agreed:
-            self._take(graph, state, None, title)
+            self._take(graph, state, path, title)
         return agreed
 
     def browse(self) -> None:
