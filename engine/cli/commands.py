@@ -14,6 +14,7 @@ COMMANDS = {
     "train": ("engine.cli.train", "Train a graph afresh, or go on training a model"),
     "predict": ("engine.cli.predict", "Predict for each row or image, as CSV"),
     "evaluate": ("engine.cli.evaluate", "Score a model on labelled data"),
+    "download": ("engine.cli.download", "Fetch a public data set into the cache"),
     "trace": ("engine.cli.trace", "Show every value and gradient of one training step"),
 }
 """Each command's module is imported only when it is asked for."""
