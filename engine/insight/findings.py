@@ -3,45 +3,52 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from engine.data.dataset import Dataset
+from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
-from engine.nodes.layers import Affine
+from engine.insight.checks import data, training, wiring
+from engine.insight.checks.finding import Finding
+from engine.insight.probe import kept
+from engine.insight.query import Context, Query
 from engine.training.run import Run
-
-
-@dataclass(frozen=True)
-class Finding:
-    code: str
-    key: str | None
-    message: str
 
 
 def graph_findings(analysis: Analysis, dataset: Dataset | None) -> list[Finding]:
     """What can be told without training. The graph may have problems, and shapes may be unknown."""
-    findings = []
-    for key in analysis.active:
-        sources = [source for source, _ in analysis.sources[key]]
-        if all(isinstance(analysis.types.get(node), Affine) for node in (key, *sources)):
-            names = f'"{analysis.graph[sources[0]].id}" and "{analysis.graph[key].id}"'
-            findings.append(Finding("linear_stack", key, f"{names} act as one layer: put an activation between them."))
+    findings = [*wiring.linear_stacks(analysis), *wiring.single_softmaxes(analysis), *wiring.wired_leaks(analysis)]
+    if dataset is not None and len(dataset.train):
+        with np.errstate(all="ignore"):
+            for check in (data.leaking_columns, data.unscaled_inputs, data.imbalance):
+                findings += check(analysis, dataset)
     return findings
 
 
 def run_findings(run: Run) -> list[Finding]:
-    findings = graph_findings(run.analysis, run.dataset)
-    if divergence := run.progress.divergence:
-        where = (
-            f' in the {divergence.phase} pass of "{run.analysis.graph[divergence.key].id}"' if divergence.key else ""
-        )
-        message = (
-            f"Training diverged at step {divergence.step:,}{where}, and stopped at the last finite weights: "
-            "try a lower learning rate."
-        )
-        findings.insert(0, Finding("diverged", divergence.key, message))
-    return findings
+    findings = kept(run, "graph findings", lambda: graph_findings(run.analysis, run.dataset))
+    if diverged := training.divergence(run):
+        return [diverged, *findings]
+    with np.errstate(all="ignore"):
+        try:
+            stuck = list(training.stuck_layers(run))
+        except UserError:  # There is no memory to spare for a look inside.
+            stuck = []
+        return [*findings, *stuck, *training.overfitting(run)]
 
 
 def describe(graph: Graph, findings: list[Finding]) -> list[dict[str, Any]]:
     """As the commands report them."""
     return [{"code": f.code, "node": graph[f.key].id if f.key else None, "message": f.message} for f in findings]
+
+
+@dataclass(frozen=True)
+class FindingsQuery(Query):
+    interval = 1.0
+
+    def answer(self, context: Context) -> list[Finding]:
+        if context.current:
+            return run_findings(context.current)
+        dataset = context.loaded
+        return graph_findings(Analysis(context.graph, dataset.schema if dataset else None), dataset)

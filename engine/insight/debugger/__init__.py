@@ -1,0 +1,1 @@
+"""One row's way forward and back through the network, a node at a time."""

@@ -1,0 +1,146 @@
+"""The numbers behind the timeline, the table of runs, their faint curves and the animation."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.errors import UserError
+from engine.graph.analysis import Analysis
+from engine.graph.document import Graph
+from engine.graph.meaning import difference, network_meaning, settings_in_force
+from engine.insight.archive import Record, archive_of
+from engine.insight.boundary import Points, Response, grid_of, points, response
+from engine.insight.plane import Axes, plane_of, sample
+from engine.insight.query import Context, Query
+from engine.nodes.training import Training
+from engine.training.run import Run
+
+MOST_FAINT = 6
+MOST_FRAMES = 60
+
+
+def changes(old: Graph, new: Graph) -> list[str]:
+    """Every difference of data and training, and a few words on any in the network."""
+    defaults, found = Training().written(), []
+    data = [settings_in_force(node) if (node := graph.input()) else {} for graph in (old, new)]
+    for before, after in (data, [{**defaults, **graph.training} for graph in (old, new)]):
+        for name in {**before, **after}:
+            if (value := after.get(name)) != before.get(name):
+                text = "edited" if isinstance(value, list | dict) else "off" if value is None else str(value)
+                found.append(f"{name.replace('_', ' ')} {text if len(text) < 40 else '…' + text[-30:]}")
+    if network_meaning(old) != network_meaning(new):
+        found.insert(0, difference(old, new) or "")
+    return found
+
+
+@dataclass(frozen=True)
+class Timeline:
+    run: int
+    steps: list[int]
+    epochs: list[float]
+    place: int
+
+
+@dataclass(frozen=True)
+class TimelineQuery(Query):
+    interval = 1 / 4
+
+    def answer(self, context: Context) -> Timeline:
+        archive, run = archive_of(context), context.run
+        record = archive.current
+        if record is None:
+            raise UserError("Once it has trained, drag here to go back.")
+        if not record.restorable:
+            raise UserError("This network is too large to keep its past.")
+        moments = {moment.step: moment.epoch for moment in record.moments}
+        if archive.visiting:
+            return Timeline(record.number, [*moments], [*moments.values()], record.place_of(archive.visiting.step))
+        moments[run.progress.step] = run.elapsed
+        return Timeline(record.number, [*moments], [*moments.values()], len(moments) - 1)
+
+
+@dataclass(frozen=True)
+class GraphQuery(Query):
+    """The graph that the trainer holds, which going back may have changed."""
+
+    def answer(self, context: Context) -> Graph:
+        return context.graph
+
+
+@dataclass(frozen=True)
+class RunRow:
+    number: int
+    differed: str
+    epochs: float
+    scores: tuple[float, ...]
+    """The latest training loss and error, then validation loss and error."""
+    error_is_share: bool
+    diverged: bool
+    current: bool
+    restorable: bool
+
+
+@dataclass(frozen=True)
+class RunsQuery(Query):
+    interval = 1 / 2
+
+    def answer(self, context: Context) -> list[RunRow]:
+        archive, run = archive_of(context), context.current
+        if not archive.records:
+            raise UserError("Each run is listed here once it trains, with what differed from the one before.")
+        rows, graphs = [], dict[int, Graph]()
+        for record in archive.records:
+            last = record.moments[-1]
+            graph, progress, epoch = last.graph, last.state.progress, last.epoch
+            if run and record is archive.current and not archive.visiting:
+                graph, progress, epoch = run.analysis.graph, run.progress, run.elapsed
+            before = graphs.get(record.parent or 0) or next(reversed(graphs.values()), record.moments[0].graph)
+            words = ", ".join(changes(before, graph)) or ("no change" if graphs else "first run")
+            graphs[record.number] = graph
+            until = progress.best_epoch if progress.restored else math.inf
+            recent = [point for point in reversed(progress.history.points) if point[0] <= until][:64]
+            scores = tuple(next((p[c] for p in recent if not math.isnan(p[c])), math.nan) for c in range(2, 6))
+            differed = f"{record.origin}: {words}" if record.origin else words
+            standing = progress.divergence is not None, record is archive.current, record.restorable
+            rows.append(RunRow(record.number, differed, epoch, scores, record.error_is_share, *standing))
+        return rows
+
+
+def earlier_records(context: Context) -> list[Record]:
+    """Other runs on the same data, and the whole of this one while it stands at an earlier moment."""
+    archive, fingerprint = archive_of(context), context.dataset.fingerprint
+    others = [record for record in archive.records if record is not archive.current]
+    records = [*others, *([archive.current] if archive.current and archive.visiting else [])]
+    return [record for record in records if record.moments[-1].state.fingerprint == fingerprint][-MOST_FAINT:]
+
+
+@dataclass(frozen=True)
+class EarlierCurvesQuery(Query):
+    follows_weights = False
+
+    def answer(self, context: Context) -> dict[int, np.ndarray]:
+        """Each one's history, by its number."""
+        share = context.run.network.readout.task != "values"
+        records = [record for record in earlier_records(context) if record.error_is_share == share]
+        return {record.number: record.moments[-1].state.progress.history.table() for record in records}
+
+
+@dataclass(frozen=True)
+class AnimationQuery(Query):
+    axes: Axes = None
+
+    def answer(self, context: Context) -> tuple[Points, list[tuple[float, Response]]]:
+        """The data, and the epoch and response of each frame."""
+        run = context.run
+        plane, past = plane_of(run.dataset, self.axes), archive_of(context).past()
+        past = [moment for moment in past if moment.step < run.progress.step]
+        if not past:
+            raise UserError("Train the network first: the animation shows how its boundary came about.")
+        grid, frames = grid_of(plane), []
+        for place in sample(np.arange(len(past)), MOST_FRAMES - 1):
+            context.report("Replaying the run", place / len(past))
+            moment = past[place]
+            then = Run(Analysis(moment.graph, run.dataset.schema), run.dataset, run.device, moment.state)
+            frames.append((moment.epoch, response(then, plane, grid)))
+        return points(run.dataset, plane), [*frames, (run.elapsed, response(run, plane, grid))]
