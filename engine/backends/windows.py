@@ -1,6 +1,7 @@
 """Convolution, pooling and sampling over `xp`, NumPy or CuPy. Images are [rows, channels, height, width]."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,8 @@ from engine.ir.schema import Shape
 from engine.ir.values import Window
 
 Places = tuple[Any, slice, slice]
+MOST_PATCH_VALUES = 1 << 24
+"""Patches repeat each pixel once for every tap, outside the memory plan, so a large batch is taken in parts."""
 
 
 def taps(window: Window, image: Shape, output: Shape) -> Iterator[tuple[int, int, Places, Places]]:
@@ -36,6 +39,11 @@ def _patches(xp: Any, x: Array, output: Shape, window: Window) -> Array:
     return patches.reshape(len(x), window.groups, -1, output[2] * output[3])
 
 
+def _parts(image: Shape, output: Shape, window: Window) -> Iterator[slice]:
+    rows = max(1, MOST_PATCH_VALUES // math.prod((image[1], *window.size, *output[2:])))
+    return (slice(start, start + rows) for start in range(0, image[0], rows))
+
+
 def _by_group(images: Array, window: Window) -> Array:
     return images.reshape(len(images), window.groups, images.shape[1] // window.groups, -1)
 
@@ -45,23 +53,28 @@ def _filters(weight: Array, window: Window) -> Array:
 
 
 def convolve(xp: Any, x: Array, weight: Array, output: Shape, window: Window) -> Array:
-    return (_filters(weight, window) @ _patches(xp, x, output, window)).reshape(output)
+    result = xp.empty(output, x.dtype)
+    for rows in _parts(x.shape, output, window):
+        _by_group(result, window)[rows] = _filters(weight, window) @ _patches(xp, x[rows], output, window)
+    return result
 
 
 def convolve_back(xp: Any, gradient: Array, weight: Array, image: Shape, window: Window) -> Array:
-    patches = _filters(weight, window).swapaxes(1, 2) @ _by_group(gradient, window)
-    patches = patches.reshape(*image[:2], *window.size, *gradient.shape[2:])
     result = xp.zeros(image, gradient.dtype)
-    for i, j, inputs, outputs in taps(window, image, gradient.shape):
-        result[inputs] += patches[:, :, i, j][outputs]
+    for rows in _parts(image, gradient.shape, window):
+        patches = _filters(weight, window).swapaxes(1, 2) @ _by_group(gradient[rows], window)
+        patches = patches.reshape(-1, image[1], *window.size, *gradient.shape[2:])
+        for i, j, inputs, outputs in taps(window, image, gradient.shape):
+            result[rows][inputs] += patches[:, :, i, j][outputs]
     return result
 
 
 def convolve_outer(xp: Any, gradient: Array, x: Array, shape: Shape, window: Window) -> Array:
-    patches = _patches(xp, x, gradient.shape, window)
     result = xp.zeros(shape, x.dtype)
-    for row_gradient, row_patches in zip(_by_group(gradient, window), patches, strict=True):
-        result += (row_gradient @ row_patches.swapaxes(1, 2)).reshape(shape)
+    for rows in _parts(x.shape, gradient.shape, window):
+        patches = _patches(xp, x[rows], gradient.shape, window)
+        for row_gradient, row_patches in zip(_by_group(gradient[rows], window), patches, strict=True):
+            result += (row_gradient @ row_patches.swapaxes(1, 2)).reshape(shape)
     return result
 
 

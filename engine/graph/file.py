@@ -116,7 +116,7 @@ def _node(entry: Any, order: int, folder: Path) -> Node:
         raise UserError(f'"position"{owner} must be two numbers, of size up to {FARTHEST:,.0f}.')
     kind, settings = _entry(entry, "type", str, owner=owner), _entry(entry, "settings", dict, {}, owner)
     return Node(
-        key=_entry(entry, "key", str, id, owner),
+        key=_entry(entry, "key", str, id, owner) or id,
         id=id,
         type=kind,
         settings=with_paths(settings, lambda path: absolute(path, folder)) if kind == "input" else settings,

@@ -15,7 +15,8 @@ from engine.program.optimizers import OPTIMIZERS
 TOTALS = ("totals/mean", "totals/sum", "totals/error")
 """State that a step adds to: the losses that average over rows, those that do not, and the error.
 
-The error counts wrong classes, or sums each row's mean squared miss in the user's units.
+The error counts wrong classes, or sums each row's mean squared miss. A miss is in the user's units divided by the
+largest scale among them, because the square of a mass in kilograms may not fit in float32.
 """
 
 
@@ -58,7 +59,7 @@ def _add_totals(lowering: Lowering, readout: Readout, scale: np.ndarray | float)
     prediction = lowering.values[readout.prediction].view(flat)
     target = align(op, lowering.values[readout.target], prediction)
     if readout.task == "values":
-        errors = op.map(squared_miss, prediction, target, constant(scale))
+        errors = op.map(squared_miss, prediction, target, constant(scale / np.max(scale)))
     elif readout.task == "labels" or prediction.size == 1:
         errors = op.map(wrong_label, prediction, 0.5 if readout.link == "none" else 0, target)
     else:

@@ -7,12 +7,19 @@ import numpy as np
 from engine.backends.base import Device
 from engine.graph.analysis import Analysis
 from engine.ir.schema import Shape
-from engine.program.lowering import array_name, slot_of
+from engine.program.lowering import Slot, array_name, slot_of
 from engine.program.optimizers import OPTIMIZERS
 from engine.program.steps import TOTALS
 from engine.training.state import Progress, RunState
 from engine.training.store import Store
 from engine.training.weights import fill_start, origin, overlay
+
+MOST_SHELVED = 4
+
+
+def is_shelved(name: str) -> bool:
+    """An earlier form of a weight, which is kept in case an edit is undone, and is not saved."""
+    return slot_of(name)[1].startswith(("wider", "from "))
 
 
 def memories(analysis: Analysis) -> tuple[str, ...]:
@@ -33,9 +40,9 @@ class Holdings(Store):
         self.totals, self.values, self.best = (self.span(list(names)) for names in (TOTALS, values, best))
         self.origins = {**state.origins, **{array_name(slot): origin(analysis, slot) for slot in slots}}
         old = {name: array for name, array in state.arrays.items() if name not in TOTALS}
-        self._spare = {n: array for n, array in old.items() if slot_of(n)[1] in ("", "wider") and n not in values}
+        self._spare = {n: array for n, array in old.items() if (is_shelved(n) or not slot_of(n)[1]) and n not in values}
         unchanged = all([self._carry_weight(analysis, state, name) for name in values])  # noqa: C419
-        old_memories = {name for name in old if slot_of(name)[1] not in ("", "best", "wider")}
+        old_memories = {name for name in old if slot_of(name)[1] not in ("", "best") and not is_shelved(name)}
         if not (unchanged and old_memories == remembered.keys() and self._carry(state, remembered)):
             progress.optimizer_start = progress.step
         if not (unchanged and best and self._carry(state, best)):
@@ -52,27 +59,38 @@ class Holdings(Store):
 
     def _carry_weight(self, analysis: Analysis, state: RunState, name: str) -> bool:
         """Says whether the weight came over whole."""
-        slot, out = slot_of(name)[0], self.read(name)
+        slot, out, latest = slot_of(name)[0], self.read(name), state.arrays.get(name)
         wider_name = array_name(slot, "wider")
-        same_origin = state.origins.get(name, self.origins[name]) == self.origins[name]
-        if not same_origin:
+        was, now = state.origins.get(name, self.origins[name]), self.origins[name]
+        if was != now:
             self._spare.pop(wider_name, None)
-        elif self._carry(state, {name: out.shape}):
-            return True
+            latest = self._swap_origin(slot, latest, was, now)
+        if latest is not None and latest.shape == out.shape:
+            self.write(name, latest)
+            return was == now
         fill_start(out, analysis, slot)
-        if same_origin and name in state.arrays:
+        if latest is not None:
             # A layer that shrinks leaves its full self behind, so that undoing the edit loses nothing.
-            old, wider = state.arrays[name], self._spare.get(wider_name)
+            old, wider = latest, self._spare.get(wider_name)
             if wider is not None:
                 overlay(out, wider)
                 if wider.size > old.size:
                     overlay(wider := wider.copy(), old)
                     old = wider
             overlay(out, old)
-            overlay(out, state.arrays[name])
             self._spare[wider_name] = old
         self.write(name, out)
         return False
+
+    def _swap_origin(self, slot: Slot, weight: np.ndarray | None, was: str, now: str) -> np.ndarray | None:
+        """Shelve a weight whose starting settings have changed, and take down any that had the new ones."""
+        wanted = self._spare.pop(array_name(slot, f"from {now}"), None)
+        if weight is not None:
+            self._spare[array_name(slot, f"from {was}")] = weight
+        # The first is kept too, so that dragging a setting through many values does not push the trained one out.
+        for name in [name for name in self._spare if is_shelved(name) and slot_of(name)[0] == slot][1:-MOST_SHELVED]:
+            del self._spare[name]
+        return wanted
 
     def snapshot(self, *, copy: bool = True) -> dict[str, np.ndarray]:
         return self._spare | {name: self.read(name).copy() if copy else self.read(name) for name in self.arrays}

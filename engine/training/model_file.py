@@ -22,6 +22,7 @@ from engine.graph.file import check_version, format_graph, parse_graph
 from engine.program.lowering import array_name, slot_of
 from engine.program.steps import TOTALS
 from engine.training.history import COLUMNS
+from engine.training.holdings import is_shelved
 from engine.training.network import Network
 from engine.training.state import Progress, RunState
 
@@ -74,7 +75,7 @@ def write_model(model: Model, path: Path, *, supersedes: Collection[str] = ()) -
             tensors[f".{name}"] = array
             continue
         (key, weight), memory = slot_of(name)
-        if key in graph and memory != "wider":
+        if key in graph and not is_shelved(name):
             tensors[".".join(filter(None, [graph[key].id, weight, memory]))] = array
     progress = replace(state.progress, history=replace(state.progress.history, points=[]))
     origins = {name: digest for name, digest in state.origins.items() if slot_of(name)[0][0] in graph}

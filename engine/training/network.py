@@ -55,6 +55,10 @@ class Network:
         """The centre and scale that turn a predicted value into the user's units."""
         return units_of(self.analysis, self.readout.target, self.encoder) if self.readout.task == "values" else (0, 1)
 
+    @cached_property
+    def _largest_scale(self) -> float:
+        return float(np.max(self.units[1]))
+
     def rows(self, x: np.ndarray, y: np.ndarray | None = None) -> Rows:
         """Encoded host data, put on the device."""
 
@@ -113,7 +117,7 @@ class Network:
             return np.nan, np.nan
         error = error / counted if self.readout.target else np.nan
         loss = (mean + total * rows) / counted if self.analysis.losses else np.nan
-        return loss, error**0.5 if self.readout.task == "values" else error
+        return loss, error**0.5 * self._largest_scale if self.readout.task == "values" else error
 
     def _program(self, name: Hashable, build: Callable[[], Program]) -> tuple[Program, int]:
         """A program, and how many rows it takes at a time: a power of two that keeps its buffers small."""

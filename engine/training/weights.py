@@ -7,10 +7,10 @@ import numpy as np
 
 from engine.graph.analysis import Analysis
 from engine.ir import random
+from engine.nodes.layers import Layer
 from engine.program.lowering import Slot
 
 _CHUNK = 1 << 16
-_STARTING_SETTINGS = {"weight": ("weight", "value", "init", "init_scale"), "bias": ("bias",)}
 
 
 def fill_start(out: np.ndarray, analysis: Analysis, slot: Slot) -> None:
@@ -30,8 +30,11 @@ def fill_start(out: np.ndarray, analysis: Analysis, slot: Slot) -> None:
 
 
 def origin(analysis: Analysis, slot: Slot) -> str:
+    """A digest of those of a node's settings that decide how this array starts."""
     node = analysis.types[slot[0]]
-    settings = [getattr(node, name, None) for name in _STARTING_SETTINGS.get(slot[1], ())]
+    settings = [getattr(node, name, None) for name in (slot[1], "value")]
+    if isinstance(node, Layer) and slot[1] == "weight" and node.weight is None:
+        settings += [node.init, node.init in ("normal", "uniform") and node.init_scale]
     return hashlib.blake2b(repr((node.kind, settings)).encode(), digest_size=6).hexdigest()
 
 
