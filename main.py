@@ -7,8 +7,9 @@ def main() -> int:
     from engine.cli import commands
 
     arguments = sys.argv[1:]
-    if commands.is_command(arguments):
-        return commands.main(arguments)
+    known = {**commands.COMMANDS, "render": ("gui.render", "Draw the graph and a model's plots as SVG or PNG")}
+    if commands.is_command(arguments, known):
+        return commands.main(arguments, known)
     from gui.start import start
 
     return start(arguments[0] if arguments else None)

@@ -4,12 +4,16 @@ import argparse
 import importlib
 import os
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from engine import __version__
 from engine.errors import UserError
 
-COMMANDS = {
+Commands = Mapping[str, tuple[str, str]]
+"""By name: the module and the purpose."""
+
+COMMANDS: Commands = {
     "check": ("engine.cli.check", "Show a graph's shapes, parameter count and problems"),
     "train": ("engine.cli.train", "Train a graph afresh, or go on training a model"),
     "predict": ("engine.cli.predict", "Predict for each row or image, as CSV"),
@@ -20,12 +24,12 @@ COMMANDS = {
 """Each command's module is imported only when it is asked for."""
 
 
-def is_command(arguments: list[str]) -> bool:
+def is_command(arguments: list[str], commands: Commands) -> bool:
     """Anything but nothing or one file is for the parser, which explains a mistyped command."""
     if len(arguments) != 1:
         return bool(arguments)
     word = arguments[0]
-    return word in COMMANDS or word.startswith("-") or not (Path(word).suffix or Path(word).exists())
+    return word in commands or word.startswith("-") or not (Path(word).suffix or Path(word).exists())
 
 
 def _assignment(text: str) -> tuple[str, str, str]:
@@ -36,7 +40,7 @@ def _assignment(text: str) -> tuple[str, str, str]:
     return owner, setting, value
 
 
-def _parser(chosen: str) -> argparse.ArgumentParser:
+def _parser(chosen: str, commands: Commands) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gradwire",
         usage="gradwire [FILE]\n       gradwire COMMAND …",
@@ -44,7 +48,7 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"gradwire {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog="gradwire", required=True)
-    for name, (module_name, purpose) in COMMANDS.items():
+    for name, (module_name, purpose) in commands.items():
         subparser = subparsers.add_parser(name, help=purpose, description=f"{purpose}.")
         if name == chosen:
             module = importlib.import_module(module_name)
@@ -62,8 +66,8 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: list[str]) -> int:
-    options = _parser(arguments[0]).parse_args(arguments)
+def main(arguments: list[str], commands: Commands = COMMANDS) -> int:
+    options = _parser(arguments[0], commands).parse_args(arguments)
     from engine.cli.output import Result, show
 
     try:

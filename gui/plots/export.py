@@ -1,17 +1,13 @@
-"""Saves a plot as a picture, or its numbers as a table."""
+"""Draws a plot for a picture file."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
-from PySide6.QtCore import QBuffer, QRectF
-from PySide6.QtGui import QImage, QPainter
-from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
 
 from gui import theme
-
-PNG_SCALE = 3
 
 
 @contextmanager
@@ -33,29 +29,10 @@ def _exporting(view: QGraphicsView, painter: QPainter) -> Iterator[None]:
                 item.setExportMode(False)
 
 
-def draw(view: QGraphicsView, painter: QPainter) -> None:
-    """At the view's size, from the painter's origin."""
-    area = QRectF(view.viewport().rect())
+def draw(view: QGraphicsView, painter: QPainter, target: QRectF) -> None:
+    painter.save()
     painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
-    painter.fillRect(area, theme.theme().background)
+    painter.fillRect(target, theme.theme().background)
     with _exporting(view, painter):
-        view.scene().render(painter, area, view.mapToScene(view.viewport().rect()).boundingRect())
-
-
-def picture(view: QGraphicsView, path: Path) -> bytes:
-    """SVG or PNG, by the path's suffix."""
-    size, buffer = view.viewport().size(), QBuffer()
-    if path.suffix.lower() == ".svg":
-        generator = QSvgGenerator()
-        generator.setOutputDevice(buffer)
-        generator.setSize(size)
-        generator.setViewBox(view.viewport().rect())
-        with QPainter(generator) as painter:
-            draw(view, painter)
-    else:
-        image = QImage(size * PNG_SCALE, QImage.Format.Format_RGB32)
-        image.setDevicePixelRatio(PNG_SCALE)
-        with QPainter(image) as painter:
-            draw(view, painter)
-        image.save(buffer, "PNG")  # type: ignore[call-overload]
-    return bytes(buffer.data().data())
+        view.scene().render(painter, target, view.mapToScene(view.viewport().rect()).boundingRect())
+    painter.restore()

@@ -16,6 +16,7 @@ from engine.errors import UserError
 from engine.files import write_bytes
 from engine.training.predictions import Columns, csv_text
 from gui import theme
+from gui.canvas.figure import save_picture
 from gui.plots import export
 from gui.plots.legend import Legend
 from gui.shell.dialogs import ask_save_path
@@ -54,6 +55,7 @@ class Plot(pg.PlotWidget):
             axis.enableAutoSIPrefix(False)
             axis.setStyle(tickFont=theme.font(10), tickLength=3, maxTickLevel=1, maxTextLevel=1)
             axis.label.setFont(theme.font(11))
+        self.getAxis("bottom").setHeight(32)
         self._tip = having(
             QLabel(self, textFormat=Qt.TextFormat.PlainText, margin=3), autoFillBackground=True, visible=False
         )
@@ -81,8 +83,10 @@ class Plot(pg.PlotWidget):
         return f"{self.titles[0]} {number(x)}\n{self.titles[1]} {number(y)}"
 
     def save(self, path: Path) -> None:
-        table = path.suffix.lower() == ".csv"
-        write_bytes(path, csv_text(self.table()).encode(errors="replace") if table else export.picture(self, path))
+        if path.suffix.lower() == ".csv":
+            write_bytes(path, csv_text(self.table()).encode(errors="replace"))
+        else:
+            save_picture(path, self.viewport().size().toSizeF(), partial(export.draw, self))
 
     def _restyle(self) -> None:
         colors = theme.theme()
