@@ -12,7 +12,6 @@ from PySide6.QtWidgets import QApplication
 Mode = Literal["system", "light", "dark"]
 
 # The canvas's sizes, in its own units, which are pixels at 100% zoom.
-GRID = 16
 CARD_WIDTH = 128
 HEADER = 24
 ROW = 18

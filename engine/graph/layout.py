@@ -57,6 +57,16 @@ def distinct_groups(graph: Graph) -> dict[int, Group]:
     return groups
 
 
+def collapsed_corner(members: list[Point]) -> Point:
+    """Where a collapsed group's card stands: level with its first layer, so that its wire stays straight."""
+    left = min(x for x, _ in members)
+    return left, snapped(fmean(y for x, y in members if x == left))
+
+
+def snapped(length: float) -> int:
+    return STEP * round(length / STEP)
+
+
 def arrange(graph: Graph, size: Sizer, keys: Iterable[str] | None = None, *, wrap: bool = True) -> dict[str, Point]:
     """The top left corners of these nodes, or of all, starting from (0, 0)."""
     chosen = graph.nodes() if keys is None else sorted((graph[key] for key in keys), key=lambda node: node.order)
@@ -103,7 +113,9 @@ def _card(size: Size, *keys: str) -> _Box:
 
 def _framed(inner: _Box, collapsed: _Box | None) -> _Box:
     if collapsed:
-        return _Box(collapsed.width, collapsed.height, inner.places)
+        left, top = collapsed_corner(list(inner.places.values()))
+        collapsed.places = {key: (x - left, y - top) for key, (x, y) in inner.places.items()}
+        return collapsed
     box = _Box(inner.width + 2 * FRAME, inner.height + FRAME_TITLE + FRAME, level=inner.level + FRAME_TITLE)
     box.add(inner, FRAME, FRAME_TITLE)
     return box
@@ -121,7 +133,8 @@ def _arrange(graph: Graph, boxes: dict[Hashable, _Box], owners: dict[str, Hashab
                 # The target's wire goes round the outside, so it has no say in what stands next to what.
                 pulls = network.edges.get(edge, {}).get("pulls") or not carries_target(graph, wire)
                 network.add_edge(*edge, pulls=pulls)
-    notes, parts = [], []
+    notes: list[_Box] = []
+    parts: list[_Box] = []
     for members in nx.weakly_connected_components(network):
         if len(members) > 1:
             parts.append(_wrap(_strips(network, sorted(members), items), wrap))
@@ -187,13 +200,13 @@ def _stack(boxes: list[_Box], wishes: list[float]) -> list[float]:
             above = pools.pop()
             total, count = total + above[0], count + above[1]
         pools.append((total, count))
-    shifts = (STEP * round(total / count / STEP) for total, count in pools for _ in range(count))
+    shifts = (snapped(total / count) for total, count in pools for _ in range(count))
     return [level + shift for level, shift in zip(packed, shifts, strict=True)]
 
 
 def _strip(layers: list[list[int]], levels: dict[int, float], boxes: list[_Box]) -> _Box:
     top = min(levels[node] - boxes[node].level for layer in layers for node in layer)
-    strip = _Box(level=STEP * round(fmean(levels[node] for node in layers[0]) / STEP) - top)
+    strip = _Box(level=snapped(fmean(levels[node] for node in layers[0])) - top)
     for layer in layers:
         x = strip.width and strip.width + GAP_X
         for node in layer:

@@ -37,6 +37,8 @@ class Document(QObject):
         self.undo_stack = QUndoStack(self)
         self.selection: tuple[str, ...] = ()
         self._open: Change | None = None
+        self._analysis: Analysis | None = None
+        self._problems: dict[str | None, list[Problem]] | None = None
         self.load(Graph() if graph is None else graph)
 
     def load(self, graph: Graph) -> None:
@@ -152,7 +154,8 @@ class Document(QObject):
 
     def put(self, node: Node) -> None:
         """Add a node, or replace the one with its key."""
-        self._record(Change({node.key: (self.graph[node.key] if node.key in self.graph else None, node)}))
+        known = node.key in self.graph
+        self._record(Change({node.key: (self.graph[node.key] if known else None, node)}))
 
     def remove(self, keys: Iterable[str]) -> None:
         """Remove nodes, with their wires and their places in groups."""
@@ -204,8 +207,7 @@ class Document(QObject):
             self.meaning_changed.emit()
 
     def _forget_analysis(self) -> None:
-        self._analysis: Analysis | None = None
-        self._problems: dict[str | None, list[Problem]] | None = None
+        self._analysis = self._problems = None
 
 
 class _Step(QUndoCommand):

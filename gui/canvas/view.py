@@ -1,0 +1,337 @@
+"""The canvas: turns the mouse, the trackpad and dropped files into gestures and edits."""
+
+import html
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
+from PySide6.QtGui import (
+    QDragEnterEvent,
+    QDropEvent,
+    QFocusEvent,
+    QHelpEvent,
+    QImage,
+    QInputDevice,
+    QKeyEvent,
+    QMouseEvent,
+    QNativeGestureEvent,
+    QWheelEvent,
+)
+from PySide6.QtWidgets import QApplication, QToolTip, QWidget
+
+from engine.errors import UserError
+from engine.graph.document import End, Wire
+from gui.actions import Action
+from gui.canvas import connecting, gestures
+from gui.canvas.commands import Commands
+from gui.canvas.gestures import Gesture
+from gui.canvas.items import Frame, Link, Socket
+from gui.canvas.minimap import Minimap
+from gui.canvas.painting import LEGIBLE, Artist
+from gui.canvas.prompts import Prompts
+from gui.canvas.surface import Surface
+from gui.document import grouping, placing
+from gui.document.document import Document
+from gui.theme import PORT
+
+_Button, _Modifier = Qt.MouseButton, Qt.KeyboardModifier
+
+
+class Canvas(Surface):
+    message = Signal(str)
+    """Why an edit was refused. The canvas shows it too."""
+    files_dropped = Signal(list)
+    """With `Path`s."""
+    inspect_requested = Signal(str)
+    """The user wants to edit this node, and its card has nothing to type in."""
+    thumbnail_hovered = Signal(str, QPointF)
+    """With the node's key and the place in its thumbnail, from 0 to 1 each way."""
+    thumbnail_left = Signal()
+    state_changed = Signal()
+    """Some action may have become enabled or disabled."""
+
+    def __init__(self, document: Document, parent: QWidget | None = None) -> None:
+        super().__init__(document, parent)
+        self.snaps = True
+        self.selected_wire: Wire | None = None
+        self.minimap = Minimap(self)
+        self.prompts = Prompts(self)
+        self.commands = Commands(self)
+        self._gesture: Gesture | None = None
+        self.is_dragging = False
+        self._button = _Button.NoButton
+        self._pressed_at = QPointF()
+        self._pointer: QPointF | None = None
+        self._selection_at_press: tuple[str, ...] = ()
+        self._hovered: Socket | None = None
+        self._on_thumbnail = False
+        self._scrolling = QTimer(self, interval=16)
+        self._scrolling.timeout.connect(self._scroll_after_pointer)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
+        self.setMouseTracking(True)
+        self.setAcceptDrops(True)
+        self.setAccessibleName("Canvas")
+        self.view_changed.connect(self.minimap.follow)
+        document.loaded.connect(self._loaded)
+        document.changed.connect(self._edited)
+        document.selection_changed.connect(self._selected)
+        document.undo_stack.indexChanged.connect(self.state_changed)
+
+    def action_records(self) -> list[Action]:
+        return self.commands.records
+
+    def set_thumbnail(self, key: str, image: QImage | None) -> None:
+        self.scene.set_thumbnail(key, image)
+
+    def set_wire_captions(self, captions: Mapping[End, tuple[str, str]]) -> None:
+        """By output port, a value and a gradient to show in place of the shape."""
+        self.scene.set_captions(captions)
+
+    def set_current(self, key: str | None) -> None:
+        """Mark the node that the debugger is at."""
+        self.scene.set_current(key)
+        self.reveal([key] if key else [])
+
+    def set_findings(self, findings: Mapping[str, Sequence[str]]) -> None:
+        self.scene.set_findings(findings)
+        self._settling.start()
+
+    def attempt(self, run: Callable[..., object], *arguments: Any) -> bool:
+        """Make an edit, or say why not."""
+        try:
+            run(*arguments)
+        except UserError as error:
+            self.refuse(str(error))
+            return False
+        return True
+
+    def refuse(self, reason: str) -> None:
+        self.hint(reason)
+        self.message.emit(reason)
+
+    def select_wire(self, wire: Wire | None) -> None:
+        if wire:
+            self.document.select(())
+        self.selected_wire = wire
+        self.update()
+        self.state_changed.emit()
+
+    def snapped(self, point: QPointF) -> QPointF:
+        return placing.snap(point) if self.snaps else QPointF(point.toPoint())
+
+    def spot(self) -> QPointF:
+        """Where in the scene the user is: at the pointer, or else beside the selection or left of the middle."""
+        if self._pointer is not None and QRectF(self.rect()).contains(self._pointer):
+            return self.camera.to_scene(self._pointer)
+        view, chosen = self.visible_area(), self._area_of(self.document.selection[-1:])
+        return chosen.bottomLeft() if view.intersects(chosen) else view.center() - QPointF(view.width() * 0.4, 40)
+
+    def link_at(self, point: QPointF) -> Link | None:
+        return next(iter(self.scene.links_near(point, 6 / self.camera.zoom)), None)
+
+    def header_at(self, point: QPointF) -> Frame | None:
+        frame = self.scene.frame_at(point)
+        return frame if frame and frame.header.contains(point) else None
+
+    def drag(self, gesture: Gesture, position: QPointF) -> None:
+        """Carry a gesture on to a place in the widget. The palette drives its own drags through this."""
+        if not self.is_dragging:
+            self._gesture, self.is_dragging, self._fitted = gesture, True, False
+            self.setCursor(gesture.cursor)
+            gesture.begin()
+        self._pointer = position
+        gesture.move(self.camera.to_scene(position))
+        if gesture.scrolls and not self._scrolling.isActive():
+            self._scrolling.start()
+        self.update()
+
+    def drop(self) -> None:
+        gesture, dragged = self._gesture, self.is_dragging
+        self.cancel()
+        if gesture:
+            self.attempt(gesture.finish if dragged else gesture.click)
+
+    def cancel(self) -> None:
+        self._gesture, self.is_dragging, self._hovered = None, False, None
+        self._scrolling.stop()
+        self.lift(())
+        self.hint()
+        self.unsetCursor()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if self._gesture and event.button() != self._button:
+            self.cancel()
+            return
+        self.cancel()
+        self.prompts.commit()
+        self.select_wire(None)
+        self._button, self._selection_at_press = event.button(), self.document.selection
+        self._pointer = self._pressed_at = event.position()
+        self._gesture = self._gesture_for(event, self.camera.to_scene(event.position()))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        self._pointer = event.position()
+        if self._gesture is None:
+            self._hover(self.camera.to_scene(event.position()))
+        elif self.is_dragging or (event.position() - self._pressed_at).manhattanLength() >= 5:
+            self.drag(self._gesture, event.position())
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        if self._gesture and event.button() == self._button:
+            self.mouseMoveEvent(event)
+            self.drop()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        point = self.camera.to_scene(event.position())
+        card, frame = self.scene.card_at(point), self.header_at(point)
+        item = card or frame
+        if event.button() != _Button.LeftButton or event.modifiers() or self._socket_at(point):
+            self.mousePressEvent(event)
+        elif item and item.group is not None and item.toggle.contains(point):
+            return
+        elif item and item.header.contains(point) and not (card and card.note is not None):
+            self.prompts.rename(item)
+        elif card and card.group is not None:
+            grouping.set_collapsed(self.document, [card.group], False)
+        elif card:
+            # The first click of the two narrowed the selection.
+            self.document.select(self._selection_at_press if card.keys[0] in self._selection_at_press else card.keys)
+            rows = (index for index, (_, _, box) in enumerate(card.settings) if box.contains(point))
+            self.prompts.edit(card, next(rows, 0))
+        else:
+            if link := self.link_at(point):
+                self.select_wire(link.wire)
+            else:
+                self.document.select(self._selection_at_press or self.document.selection)
+            self.prompts.add(point)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """A wheel zooms and two fingers pan. With Ctrl, which is also how Windows reports a pinch, both zoom."""
+        self.prompts.commit()
+        turn, pixels = event.angleDelta(), event.pixelDelta()
+        touchpad = event.deviceType() == QInputDevice.DeviceType.TouchPad and turn.y() % 120 != 0
+        fingers = touchpad or event.phase() != Qt.ScrollPhase.NoScrollPhase or turn.x() != 0
+        if fingers and not event.modifiers() & _Modifier.ControlModifier:
+            self.pan(QPointF(turn) / 2 if pixels.isNull() else QPointF(pixels))
+        else:
+            self.zoom(1.2 ** (turn.y() / 120), event.position())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape and self._gesture:
+            self.cancel()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.hint()
+            self.select_wire(None)
+            self.document.select(())
+        elif event.key() == Qt.Key.Key_Menu:
+            self.commands.show_menu(self.spot(), on_item=bool(self.document.selection))
+        else:
+            event.ignore()
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QNativeGestureEvent) and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture:
+            self.zoom(1 + event.value(), event.position())
+            return True
+        if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
+            QToolTip.showText(event.globalPos(), self._tip(self.camera.to_scene(QPointF(event.pos()))), self)
+            return True
+        return super().event(event)
+
+    def leaveEvent(self, event: QEvent) -> None:
+        if not self.is_dragging:
+            self._pointer = None
+            self._hover(None)
+
+    def focusOutEvent(self, event: QFocusEvent) -> None:
+        if self.is_dragging and event.reason() == Qt.FocusReason.ActiveWindowFocusReason:
+            self.cancel()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)
+            event.accept()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        event.accept()
+        self.files_dropped.emit([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+
+    def _gesture_for(self, event: QMouseEvent, point: QPointF) -> Gesture | None:
+        control, shift = (bool(event.modifiers() & key) for key in (_Modifier.ControlModifier, _Modifier.ShiftModifier))
+        if event.button() == _Button.RightButton:
+            return gestures.Cut(self, point) if control else gestures.PanOrMenu(self, point)
+        if event.button() != _Button.LeftButton or event.modifiers() & _Modifier.AltModifier:
+            return gestures.Pan(self, point)
+        if socket := self._socket_at(point):
+            return connecting.from_socket(self, point, socket)
+        if item := self.scene.card_at(point) or self.header_at(point):
+            if item.group is not None and item.toggle.contains(point):
+                grouping.set_collapsed(self.document, [item.group], isinstance(item, Frame))
+                return None
+            return gestures.Move(self, point, item.keys, toggles=control or shift)
+        if control:
+            return gestures.Cut(self, point)
+        link = self.link_at(point)
+        return connecting.from_link(self, point, link) if link else gestures.Marquee(self, point, adds=shift)
+
+    def _socket_at(self, point: QPointF) -> Socket | None:
+        near = (
+            self.scene.sockets_near(point, max(PORT + 5, 7 / self.camera.zoom)) if self.camera.zoom >= LEGIBLE else []
+        )
+        return near[0] if near else None
+
+    def _hover(self, point: QPointF | None) -> None:
+        socket = None if point is None else self._socket_at(point)
+        if socket != self._hovered:
+            self._hovered = socket
+            self.setCursor(Qt.CursorShape.CrossCursor if socket else Qt.CursorShape.ArrowCursor)
+            self.update()
+        card = None if point is None else self.scene.card_at(point)
+        was_on, self._on_thumbnail = self._on_thumbnail, False
+        if card and point is not None and card.picture.contains(point):
+            self._on_thumbnail, inside = True, point - card.picture.topLeft()
+            place = QPointF(inside.x() / card.picture.width(), inside.y() / card.picture.height())
+            self.thumbnail_hovered.emit(card.keys[0], place)
+        elif was_on:
+            self.thumbnail_left.emit()
+
+    def _tip(self, point: QPointF) -> str:
+        card = self.scene.card_at(point)
+        if card is None or card.note is not None or card.picture.contains(point) or QApplication.mouseButtons():
+            return ""
+        kind = self.document.graph[card.keys[0]].definition if card.group is None else None
+        lines = [f"{card.title}: {card.name}", kind.summary() if kind else ""]
+        lines += [f"{card.status.parameters:,} parameters"] * bool(card.status.parameters)
+        lines += [problem.message for key in card.keys[:20] for problem in self.document.problems(key)]
+        return "<qt>" + "<br>".join(html.escape(line[:600]) for line in lines if line) + "</qt>"
+
+    def _draw_over(self, artist: Artist) -> None:
+        if self.selected_wire:
+            artist.wire(self.scene.links[self.selected_wire].path, artist.colors.accent, 3)
+        if self._gesture and self.is_dragging:
+            self._gesture.paint(artist)
+        elif self._hovered:
+            artist.socket(self._hovered, artist.colors.accent, PORT + 1.5)
+
+    def _scroll_after_pointer(self) -> None:
+        if self._gesture and self._pointer is not None:
+            x, y = self._pointer.x(), self._pointer.y()
+            beyond = max(0, -x) + min(0, self.width() - x), max(0, -y) + min(0, self.height() - y)
+            if any(beyond):
+                self.pan(QPointF(*(max(-16, min(16, round(side / 3))) for side in beyond)))
+                self._gesture.move(self.camera.to_scene(self._pointer))
+
+    def _loaded(self) -> None:
+        self.prompts.dismiss()
+        self.cancel()
+        self.select_wire(None)
+
+    def _edited(self) -> None:
+        """Whatever was under way was about the graph as it stood."""
+        self._fitted = False
+        self._loaded()
+
+    def _selected(self) -> None:
+        self.select_wire(None if self.document.selection else self.selected_wire)
