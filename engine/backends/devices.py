@@ -14,8 +14,12 @@ def open_device(
     name: str, dtype: np.dtype, *, threads: int | None = None, status: Callable[[str], None] | None = None
 ) -> Device:
     """`threads` limits the compiled backend; `status` is told when it has to compile."""
-    from engine.backends.array import ArrayDevice, CudaDevice
-
     if name not in DEVICES:
         raise UserError(f'There is no device "{name}": choose {", ".join(DEVICES)}.')
+    if name in ("auto", "cpu"):
+        from engine.backends.cpu.device import CpuDevice
+
+        return CpuDevice(dtype, threads, status)
+    from engine.backends.array import ArrayDevice, CudaDevice
+
     return CudaDevice(dtype) if name == "cuda" else ArrayDevice(dtype)

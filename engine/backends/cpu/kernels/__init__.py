@@ -1,0 +1,1 @@
+"""Python functions that write vector code. They run once per installation, and know no shape in advance."""

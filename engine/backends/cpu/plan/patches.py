@@ -1,0 +1,139 @@
+"""Works out which taps of a window each output place meets, as the patches that sliding kernels take."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby, product
+from typing import NamedTuple
+
+import numpy as np
+
+from engine.backends.cpu.kernels.patch import PATCH_WORDS, Patch
+from engine.backends.cpu.plan.calls import ceiling
+from engine.ir.schema import Shape
+from engine.ir.values import Window
+
+Taps = tuple[tuple[int, int], ...]
+"""Each tap's offset in the source, and its number in the filter."""
+ONE_TAP: Taps = ((0, 0),)
+
+
+class Span(NamedTuple):
+    """Targets along one axis that meet the same taps."""
+
+    source: int
+    target: int
+    length: int
+    taps: Taps
+
+
+class Axis(NamedTuple):
+    spans: tuple[Span, ...]
+    source_size: int
+    target_size: int
+    source_step: int
+    target_step: int
+    window_size: int
+
+
+Axes = tuple[Axis, Axis]
+
+
+def axes_of(window: Window, image: Shape, output: Shape, *, back: bool = False) -> Axes:
+    """From image to output or, `back`, from output to image."""
+    sides = zip(image[-2:], output[-2:], window.size, window.stride, window.padding, window.dilation, strict=True)
+    down, across = (_axis(*side, back) for side in sides)
+    return down, across
+
+
+@lru_cache(256)
+def _axis(image: int, output: int, size: int, stride: int, padding: int, dilation: int, back: bool) -> Axis:
+    source_size, target_size, source_step, target_step = (
+        (output, image, 1, stride) if back else (image, output, stride, 1)
+    )
+    shifts = [(tap * dilation - padding, tap) for tap in range(size)]
+    spans = []
+    for phase in range(min(target_step, target_size)):
+        taps = [((phase - s) // stride, tap) for s, tap in shifts if (phase - s) % stride == 0] if back else shifts
+        sources = range(0, ceiling(target_size - phase, target_step) * source_step, source_step)
+        met = [tuple(tap for tap in taps if 0 <= source + tap[0] < source_size) for source in sources]
+        start = 0
+        for same, group in groupby(met):
+            length = len(list(group))
+            spans.append(Span(start * source_step, phase + start * target_step, length, same))
+            start += length
+    return Axis(tuple(spans), source_size, target_size, source_step, target_step, size)
+
+
+def crossed(down: Taps, across: Taps, line: int, column: int, filter_width: int) -> Taps:
+    return tuple((y * line + x * column, i * filter_width + j) for y, i in down for x, j in across)
+
+
+def in_place(axes: Axes, rows: int) -> list[Patch]:
+    """Patches over the images as they are stored."""
+    down, across = axes
+    source_line, target_line = across.source_size * rows, across.target_size * rows
+    return [
+        Patch(
+            a.source * source_line + b.source * rows,
+            a.target * target_line + b.target * rows,
+            rows,
+            crossed(a.taps, b.taps, source_line, rows, across.window_size),
+            *(a.length, down.source_step * source_line, down.target_step * target_line),
+            *(b.length, across.source_step * rows, across.target_step * rows),
+        )
+        for a, b in product(down.spans, across.spans)
+    ]
+
+
+def joined(patch: Patch) -> Patch:
+    """With runs that follow each other made one."""
+    if patch.source_column == patch.target_column == patch.run:
+        patch = patch._replace(run=patch.run * patch.columns, columns=1)
+    if patch.columns == 1 and patch.source_line == patch.target_line == patch.run:
+        patch = patch._replace(run=patch.run * patch.lines, lines=1)
+    return patch
+
+
+def _even(count: int, most: int, granule: int = 1) -> Iterator[tuple[int, int]]:
+    """The start and length of nearly equal pieces."""
+    size = ceiling(ceiling(count, ceiling(count, max(most, granule))), granule) * granule
+    return ((start, min(size, count - start)) for start in range(0, count, size))
+
+
+def cut(patches: Sequence[Patch], most: int, granule: int) -> list[Patch]:
+    """Into pieces of at most about `most` numbers, in the order of their targets."""
+    pieces = []
+    for source, target, run, taps, lines, source_line, target_line, columns, source_column, target_column, _ in patches:
+        for (line, tall), (column, wide), (start, length) in product(
+            _even(lines, most // (run * columns)), _even(columns, most // run), _even(run, most, granule)
+        ):
+            pieces.append(
+                Patch(
+                    source + line * source_line + column * source_column + start,
+                    target + line * target_line + column * target_column + start,
+                    *(length, taps, tall, source_line, target_line, wide, source_column, target_column),
+                )
+            )
+    return sorted(pieces, key=lambda piece: piece.target)
+
+
+def vectors_in(patch: Patch, lanes: int) -> int:
+    return patch.lines * patch.columns * ceiling(patch.run, lanes)
+
+
+def tap_vectors(patches: Sequence[Patch], lanes: int) -> int:
+    """How many vectors one channel's patches read."""
+    return sum(vectors_in(patch, lanes) * len(patch.taps) for patch in patches)
+
+
+def table(patches: Sequence[Patch]) -> np.ndarray:
+    """The patches' records, and then their taps."""
+    words: list[int] = []
+    pairs: list[int] = []
+    starts: dict[int, int] = {}
+    for patch in patches:
+        if id(patch.taps) not in starts:
+            starts[id(patch.taps)] = len(patches) * PATCH_WORDS + len(pairs)
+            pairs += [offset for tap in patch.taps for offset in tap]
+        words += (*patch[:3], starts[id(patch.taps)], *patch[4:-1], len(patch.taps))
+    return np.array(words + pairs, np.int64)
