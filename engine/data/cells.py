@@ -15,7 +15,7 @@ from engine.data.words import names, quote
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "..", "na", "n.a.", "None", "none", "NAN", "NaT")
 """Among numbers these are gaps too, but "None" and "-" can be real categories."""
-NUMBER_LIKE = r"[(+\-−]?[$€£¥₹]? ?-?(\d{1,3}([\s'’]\d{3})+|\d+|[.,]\d+)([.,]\d+)*\.?([eE][+-]?\d+)? ?[%$€£¥₹]?\)?"
+NUMBER_LIKE = r"[(+\-−]?[$€£¥₹]? ?-?(\d{1,3}([\s'’]\d{3})+|\d+|[.,]\d+)([.,]\d+)*\.?([eE][+-]?\d+)? ?[%$€£¥₹]?[)-]?"
 _EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 _LOSES_DIGITS = r"^(0\d+|\d{16,})$"
 _SAMPLE = 1000
@@ -151,9 +151,11 @@ def _is_machine_made(text: pl.Series, conventions: Conventions) -> bool:
 def _read_numbers(text: pl.Series) -> dict[str, np.ndarray]:
     """The numbers under each decimal mark, NaN where a cell does not follow it."""
     divisor: np.ndarray | float = 1.0
-    if text.str.contains(r"[−(%$€£¥₹]").any():
+    if text.str.contains(r"[−(%$€£¥₹]|\d-$").any():
         divisor = np.where(text.str.ends_with("%").fill_null(False).to_numpy(), 100.0, 1.0)
-        text = text.str.replace("−", "-").str.replace(r"^\((.*)\)$", "-$1").str.replace_all(r" ?[%$€£¥₹] ?", "")
+        text = (
+            text.str.replace("−", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2").str.replace_all(r" ?[%$€£¥₹] ?", "")
+        )
     readings = {}
     for mark, group in ("point", ","), ("comma", "."):
         digits = text.str.replace_all(f"[{group} '’]", "").str.replace(",", ".", literal=True)

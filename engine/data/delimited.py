@@ -25,7 +25,7 @@ from engine.nodes.source import DataSettings
 SMALL_BYTES = 2 << 20
 MAX_BYTES = 4 << 30
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+_UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> Source:
@@ -76,9 +76,10 @@ def _bytes(path: Path, limit: int) -> bytes:
 def _decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(content, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=1e9).best()
+    # Tables hold too few words to tell one code page from another, so only one is offered.
+    match = from_bytes(content, cp_isolation=[*_UNICODE, encoding or "cp1252"], threshold=1e9).best()
     if match is None or re.search(r"[\x01-\x08]", str(match)[:4096]):
-        raise UserError(f"{name} is not {f'text in {encoding}' if encoding else 'a table that Gradwire can read'}.")
+        raise UserError(f'{name} is not a table in Unicode or {encoding or "cp1252"}: if it is text, set "encoding".')
     return str(match).removeprefix("\ufeff"), match.encoding
 
 
@@ -153,7 +154,10 @@ def _layout(sample: list[list[str]], separator: str, settings: DataSettings) -> 
         sample = [row if width - 1 <= len(row) <= width else [" ".join(row)] for row in sample]
     layout = find_layout(sample, settings.header, settings.skip_rows)
     if layout.header is None:
-        return layout, width
+        above = sample[layout.start - 1] if 0 < layout.start <= len(sample) else []
+        is_names = len(above) > 1 and all(above) and not is_remark(above) and not any(map(is_value, above))
+        # Names above rows that are far wider mean unquoted decimal commas, which the rows' check then reports.
+        return layout, len(above) if is_names and settings.header == "auto" and settings.skip_rows is None else width
     if len(layout.header) == width - 1 and separator in " \t" and all(row[-1] for row in sample[layout.start :] if row):
         # R writes no name above its row names.
         return replace(layout, header=["row", *layout.header]), width

@@ -1,6 +1,7 @@
 """Encoding new data for a trained model: a file, a typed row, a picture or a drawing."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from engine.data import roles
 from engine.data.encoder import Coding, Encoder
-from engine.data.match import as_trained, match_columns, match_images
+from engine.data.match import as_trained, match_columns, match_images, match_pixels
 from engine.data.progress import Progress, silent
 from engine.data.read import read_source
 from engine.data.select import stray_note
@@ -52,24 +53,32 @@ def encode_file(
 
     With `labelled`, rows that have no target or a class unseen in training are left out and counted in the notes.
     """
-    progress, settings = progress or silent, settings or DataSettings()
+    progress, settings = progress or silent, settings or DataSettings(encoding=encoder.encoding)
     if encoder.pixels is not None:
         channels = "last" if encoder.pixels.channels_last else settings.channels
         settings = settings.model_copy(update={"size": list(encoder.schema.x_shape[1:]), "channels": channels})
-    source = read_source(str(path), settings, progress, keep=False)
+    source = match_pixels(encoder, read_source(str(path), settings, progress, keep=False))
     encoded = _encode(encoder, source, dtype, progress)
     return _label(encoder, source, encoded, dtype) if labelled else encoded
 
 
 def encode_row(encoder: Encoder, row: Mapping[str, str], dtype: DTypeLike = np.float32) -> Encoded:
     """One row as typed, by column name. A blank or absent cell is a gap."""
-    columns = [Column.of_labels(coding.name, [str(row.get(coding.name, "")).strip()]) for coding in encoder.inputs]
-    if not columns:
+    if encoder.pixels is not None:
         raise UserError("This model reads images, not rows of a table.")
-    for coding, column in zip(encoder.inputs, columns, strict=True):
-        if len(column.as_kind(coding.kind).strays):
-            raise UserError(f"{quote(coding.name)} should be a {coding.kind}, not {quote(column.text(0))}.")
-    return _encode(replace(encoder, named=True), Source("The row", tuple(columns)), dtype, silent)
+    columns = tuple(_typed_cell(coding, str(row.get(coding.name, "")).strip()) for coding in encoder.inputs)
+    return _encode(encoder, Source("The row", columns), dtype, silent)
+
+
+def _typed_cell(coding: Coding, text: str) -> Column:
+    column = Column.of_labels(coding.name, [text])
+    if coding.kind == "number":
+        with suppress(ValueError):
+            column = Column.of_numbers(coding.name, np.array([float(text)]))
+    column = column.as_kind(coding.kind)
+    if len(column.strays):
+        raise UserError(f"{quote(coding.name)} should be a {coding.kind}, not {quote(text)}.")
+    return column
 
 
 def encode_image(encoder: Encoder, array: np.ndarray, dtype: DTypeLike = np.float32) -> Encoded:
@@ -187,13 +196,13 @@ def _label(encoder: Encoder, source: Source, encoded: Encoded, dtype: DTypeLike)
     if encoder.schema.classes:
         labels = found[0].as_category()
         y = category_codes(encoder.outputs[0], labels)
-        if (y < 0).all() and source.form != "table" and labels.numbers is not None:
+        if (y < 0).all() and (source.form != "table" or source.images is not None) and labels.numbers is not None:
             # One side numbers the classes and the other names them.
             y = np.where(np.isin(labels.numbers, range(len(encoder.schema.classes))), labels.numbers, y).astype(
                 np.int32
             )
         missing, unknown = y == -1, y == -2
-        unseen = names(sorted({labels.text(row) for row in np.flatnonzero(unknown)}))
+        unseen = names(sorted({labels.text(row) for row in np.flatnonzero(unknown).tolist()}))
         if unknown.any():
             notes.append(f"Left out {count(int(unknown.sum()), 'row')} of a class unseen in training: {unseen}.")
     else:

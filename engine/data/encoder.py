@@ -70,8 +70,9 @@ class Encoder:
     """False if the training data did not name its columns."""
     identifier: str | None = None
     """The column that tells rows apart, to repeat beside predictions."""
+    encoding: str | None = None
     date_order: DateOrder = "auto"
-    """The training file's order, which settles what a later file leaves in doubt."""
+    """The training file's conventions, which settle what a later file leaves in doubt."""
 
     @classmethod
     def plain(cls, schema: Schema) -> "Encoder":

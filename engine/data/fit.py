@@ -69,6 +69,7 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
         layout=source.layout or tuple(source.by_name),
         named=source.has_header,
         identifier=selection.identifier,
+        encoding=settings.encoding,
         date_order=source.date_order,
     )
 

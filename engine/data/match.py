@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from engine.data.encoder import Coding, Encoder
-from engine.data.pixel_tables import with_pixels
+from engine.data.pixel_tables import find_pixels, with_pixels
 from engine.data.progress import Progress
 from engine.data.roles import loose
 from engine.data.source import Column, Source
 from engine.data.words import count, names
 from engine.errors import UserError
 from engine.ir.schema import shape_text
+from engine.nodes.source import DataSettings
 
 
 def match_columns(encoder: Encoder, source: Source, wanted: Sequence[str]) -> list[Column]:
@@ -76,6 +77,20 @@ def as_trained(encoder: Encoder, coding: Coding, column: Column) -> Column:
     return replace(column, numbers=readings[chosen[0]], doubt=None)
 
 
+def match_pixels(encoder: Encoder, table: Source) -> Source:
+    """A table as the images that the model reads, if it has a column for each pixel."""
+    pixels = encoder.pixels
+    if pixels is None or table.images is not None:
+        return table
+    shape = pixels.table_shape or encoder.schema.x_shape
+    if len(table.columns) < math.prod(shape):
+        return table
+    same_layout = not (table.has_header or encoder.named) and len(table.columns) == len(encoder.layout)
+    if pixels.columns and (same_layout or (table.has_header and pixels.columns[0] in table.by_name)):
+        return with_pixels(table, match_columns(encoder, table, pixels.columns), shape, pixels.channels_last)
+    return find_pixels(table, DataSettings(pixels=list(shape), channels="last" if pixels.channels_last else "first"))
+
+
 def match_images(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progress) -> np.ndarray:
     """The source's images in the model's size, channels and range."""
     from engine.data.pictures import conform
@@ -83,14 +98,7 @@ def match_images(encoder: Encoder, source: Source, dtype: DTypeLike, progress: P
     pixels, shape = encoder.pixels, encoder.schema.x_shape
     assert pixels is not None
     if source.images is None:
-        columns = [column for column in source.columns if column.name not in source.target]
-        if pixels.columns:
-            columns = match_columns(encoder, source, pixels.columns)
-        stored = pixels.table_shape or shape
-        if len(columns) != math.prod(stored):
-            raise UserError(f"The model reads images of {shape_text(shape)}, but {source.name} is a table.")
-        source = with_pixels(source, columns, stored, pixels.channels_last)
-    assert source.images is not None
+        raise UserError(f"The model reads images of {shape_text(shape)}, but {source.name} is a table.")
     images = conform(source.images, shape[0], (shape[1], shape[2]), progress)
     if images.shape[1] != shape[0]:
         raise UserError(f"The model reads {count(shape[0], 'channel')}, but {source.name} has {images.shape[1]}.")
@@ -106,7 +114,7 @@ def match_images(encoder: Encoder, source: Source, dtype: DTypeLike, progress: P
         return np.ascontiguousarray(images)
     scaled = images * np.float32(factor) if storage.itemsize < 8 else images * factor
     if storage.kind != "f":
-        if scaled.min() < 0 or scaled.max() > np.iinfo(storage).max:
+        if scaled.min() < 0 or scaled.max() > 256**storage.itemsize - 1:
             reach = f"{images.min():g} to {images.max():g}"
             raise UserError(
                 f"The pixels in {source.name} run from {reach}, but the model's from 0 to {pixels.white:g}."

@@ -27,7 +27,8 @@ def upright_size(path: str | Path) -> Size:
 
 def load(path: str | Path, size: Size) -> tuple[np.ndarray, bool]:
     """`[height, width]` or `[height, width, 3]`, and whether it had to be resized."""
-    with Image.open(path, formats=_FORMATS) as image:
+    # Given a name, Pillow maps a raw TIFF into memory, which scrambles one that is also rotated.
+    with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:  # noqa: PTH123
         # Pillow keeps only the high byte of 16-bit colour, which is still worth 256 of the file's steps.
         deep = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
         deep = deep and image.format != "BMP"
@@ -84,6 +85,8 @@ def stack(pictures: Sequence[np.ndarray]) -> np.ndarray:
         image[:] = picture.transpose(2, 0, 1) if picture.ndim == 3 else picture
         if dtype == np.uint16 and picture.dtype == np.uint8:
             image *= 257
+        elif dtype.kind == "f" and picture.dtype.kind == "u":
+            image /= np.iinfo(picture.dtype).max
     if channels == 3 and all((image == image[0]).all() for image in images):
         return np.ascontiguousarray(images[:, :1])
     return images

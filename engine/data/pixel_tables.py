@@ -41,7 +41,7 @@ def find_pixels(table: Source, settings: DataSettings) -> Source:
     if shape is None or (settings.pixels == "auto" and not named and not _look_like_images(columns, shape)):
         return table
     source = with_pixels(table, columns, shape, settings.channels == "last")
-    note = f'Each row is read as a {shape_text(shape)} image: set "pixels" to "no" to keep the columns apart.'
+    note = f"Each row is read as a {shape_text(shape)} image."
     lone = (source.columns[0].name,) if len(source.columns) == 1 else ()
     return replace(source, notes=(*table.notes, note), target=table.target or lone)
 

@@ -104,7 +104,7 @@ def preview(settings: DataSettings, progress: Progress | None = None) -> Preview
         given_split=(sides[0], sides[1], sides[2]) if sides else None,
         image_shape=None if source.images is None else source.images.shape[1:],
         thumbnails=None if source.images is None else _thumbnails(source.images[pictured]),
-        thumbnail_labels=tuple(label.text(row) if label else "" for row in pictured),
+        thumbnail_labels=tuple(label.text(row) if label else "" for row in pictured.tolist()),
         notes=tuple(notes),
     )
 

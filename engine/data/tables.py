@@ -90,7 +90,10 @@ def read_workbook(path: Path, settings: DataSettings, progress: Progress) -> Sou
                 hint = suggestion(settings.sheet, titles) or f" It has {names(titles)}."
                 raise UserError(f"{path.name} has no sheet {quote(settings.sheet)}.{hint}")
             visible = [sheet.name for sheet in listed if sheet.visible == SheetVisibleEnum.Visible]
-            sheets = [book.get_sheet_by_name(title) for title in ([settings.sheet] if settings.sheet else visible)]
+            sheets = [
+                book.get_sheet_by_name(title, load_merged_cells=False)
+                for title in ([settings.sheet] if settings.sheet else visible)
+            ]
             sheets = [sheet for sheet in sheets if sheet.height]
             if not sheets:
                 raise UserError(f"{path.name} has no rows of data.")
@@ -130,7 +133,7 @@ def read_parquet(path: Path, settings: DataSettings, progress: Progress) -> Sour
         frame = scan.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise UserError(f"{path.name} is not a Parquet file, or is damaged.") from None
-    notes, series, dates = [], [], set()
+    notes, series, dates = [], list[pl.Series](), set()
     for cells in frame:
         if cells.name.startswith("__index_level_"):
             continue

@@ -41,7 +41,7 @@ class DataSettings(Settings):
     )
     decimal: DecimalMark = setting("auto", "The decimal mark: 1.5 or 1,5.")
     date_order: DateOrder = setting("auto", "Whether 01/02/2024 is in February or in January.")
-    encoding: str | None = setting(None, "The character set of a text file, such as cp1251.")
+    encoding: str | None = setting(None, "The character set of a text file that is neither Unicode nor cp1252.")
     pixels: Literal["auto", "no"] | ImageShape = setting(
         "auto", "Read each row of a table as an image of [height, width] or [channels, height, width]."
     )

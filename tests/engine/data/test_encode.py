@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+
+from engine.data.encode import encode_file, encode_row
+from engine.data.encoder import Encoder
+from engine.errors import UserError
+from engine.ir.schema import Schema
+
+
+@pytest.fixture
+def encoder(write, load):
+    """Ages of mean 30 and deviation 10, wards 7 and B, and dates written day first."""
+    rows = [
+        [f"{row:03}", [20, 40][row % 2], "7B"[row // 2 % 2], f"{row + 1}/01/1970", "ny"[row % 2]] for row in range(20)
+    ]
+    path = write([["id", "age", "ward", "day", "ill"], *rows], "train.csv")
+    return load(path, validation=0.0).encoder
+
+
+def test_columns_are_matched_by_name_in_any_order(encoder, write):
+    encoded = encode_file(encoder, write("Ward;extra;DAY;age;id\n7;x;02/01/1970;45;007\n"), labelled=False)
+    np.testing.assert_allclose(encoded.x, [[1.5, 1, 0, (1 - 9.5) / np.arange(20).std()]], rtol=1e-6)
+    assert (encoded.id_name, encoded.ids, encoded.warnings, encoded.y) == ("id", ["007"], [""], None)
+
+
+@pytest.mark.parametrize("line", ["1,45,B,1970-01-03,y", "1,45,B,1970-01-03", "45,B,1970-01-03"])
+def test_a_file_with_no_header_is_matched_by_position(line, encoder, write):
+    assert encode_file(encoder, write(f"{line}\n"), labelled=False).x[0, :3].tolist() == [1.5, 0, 1]
+
+
+def test_a_missing_column_is_named(encoder, write):
+    with pytest.raises(UserError, match='lacks a column that the model needs: "ward"'):
+        encode_file(encoder, write("age,day\n1,1970-01-01\n"), labelled=False)
+    with pytest.raises(UserError, match='needs: "ill"'):
+        encode_file(encoder, write("age,ward,day\n1,B,1970-01-01\n"), labelled=True)
+
+
+def test_each_doubtful_row_gets_a_warning(encoder, write):
+    rows = [[age, ward, "1970-01-05"] for age, ward in [(30, "B"), ("", "B"), (900, "B"), (30, "Z"), ("old", "B")]]
+    encoded = encode_file(encoder, write([["age", "ward", "day"], *rows]), labelled=False)
+    assert encoded.warnings == [
+        "",
+        '"age" is missing and was filled',
+        '"age" is "900", far outside the training range of 20 to 40',
+        '"ward" is "Z", a category unseen in training',
+        '"age" is "old", not a number, and was filled',
+    ]
+    assert encoded.x[:, :3].tolist() == [[0, 0, 1], [0, 0, 1], [87, 0, 1], [0, 0, 0], [0, 0, 1]]
+
+
+def test_rows_that_cannot_be_scored_are_left_out_and_counted(encoder, write):
+    rows = [[20, "B", "1970-01-05", label] for label in ("y", "maybe", "", "n")]
+    encoded = encode_file(encoder, write([["age", "ward", "day", "ill"], *rows]), labelled=True)
+    assert (encoded.y.tolist(), len(encoded.x), len(encoded.warnings), encoded.unknown) == ([1, 0], 2, 2, 1)
+    assert 'Left out 1 row of a class unseen in training: "maybe".' in encoded.notes
+
+
+def test_the_training_range_settles_a_thousands_separator(write, load):
+    encoder = load(write("area,y\n900,1\n2500,2\n", "train.csv"), scale="none").encoder
+    for content in "area;id\n1.200;1\n", 'area\n"1,200"\n':
+        assert encode_file(encoder, write(content), labelled=False).x.tolist() == [[1200]]
+    assert encode_file(encoder, write("area\n1200,5\n950,25\n"), labelled=False).x.tolist() == [[1200.5], [950.25]]
+
+
+def test_a_typed_row_is_encoded_like_a_file(encoder, write):
+    typed = encode_row(encoder, {"age": " 32,5 ", "ward": "b", "day": "02/01/1970"})
+    saved = encode_file(encoder, write("age,ward,day\n32.5,B,1970-01-02\n"), labelled=False)
+    np.testing.assert_array_equal(typed.x, saved.x)
+    assert '"ward" is missing' in encode_row(encoder, {"age": "30"}).warnings[0]
+    with pytest.raises(UserError, match='"age" should be a number, not "thirty"'):
+        encode_row(encoder, {"age": "thirty"})
+
+
+def test_a_typed_decimal_is_a_decimal():
+    assert encode_row(Encoder.plain(Schema((1,))), {"x": "1.125"}).x.tolist() == [[1.125]]
+
+
+def test_arrays_are_matched_by_position(tmp_path, load):
+    dataset = load("iris")
+    values = dataset.x * dataset.encoder.x_scale + dataset.encoder.x_center
+    np.save(tmp_path / "x.npy", values)
+    np.savez(tmp_path / "xy.npz", x=values, y=dataset.y)
+    np.testing.assert_allclose(encode_file(dataset.encoder, tmp_path / "x.npy", labelled=False).x, dataset.x, atol=1e-6)
+    np.testing.assert_array_equal(encode_file(dataset.encoder, tmp_path / "xy.npz", labelled=True).y, dataset.y)
+    np.save(tmp_path / "x.npy", values[:, :3])
+    with pytest.raises(UserError, match=r"has 3 columns.*the model reads 4"):
+        encode_file(dataset.encoder, tmp_path / "x.npy", labelled=False)

@@ -1,0 +1,37 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from engine.data.preview import preview
+from engine.nodes.source import DataSettings
+
+HEIGHTS = np.random.default_rng(0).normal(170, 9, 60).round(2)
+
+
+@pytest.fixture
+def visits(write):
+    rows = [[row + 1, row // 6, row % 2, HEIGHTS[row], ["", "a", "b"][row % 3], "1,234"] for row in range(60)]
+    lines = [["id", "patient", "outcome", "height", "ward", "dose"], *rows]
+    return str(write("".join("\t".join(map(str, line)) + "\n" for line in lines)))
+
+
+def test_a_table_is_described_before_a_target_is_chosen(visits):
+    shown = pickle.loads(pickle.dumps(preview(DataSettings(source=visits))))
+    identifier, _, outcome, height, ward, _ = shown.columns
+    assert (shown.rows, shown.target, shown.group) == (60, ("outcome",), "patient")
+    assert (identifier.type, identifier.role, identifier.cells[:2]) == ("identifier", "unused", ("1", "2"))
+    assert (outcome.role, outcome.task, outcome.counts) == ("target", "classes", (30, 30))
+    assert (height.task, list(height.counts)) == ("values", np.histogram(HEIGHTS, 20)[0].tolist())
+    assert (ward.type, ward.missing, ward.labels, ward.counts) == ("category", 20, ("a", "b"), (20, 20))
+
+
+def test_a_doubtful_column_is_shown_with_its_problem(write):
+    shown = preview(DataSettings(source=str(write("a;y\n1,234;1\n2,345;2\n"))))
+    assert "can be read in two ways" in shown.columns[0].problem
+
+
+def test_settings_for_other_data_do_not_stop_the_preview(visits):
+    shown = preview(DataSettings(source=visits, target="price"))
+    assert shown.target == ("outcome",)
+    assert 'no column "price"' in shown.notes[-1]
