@@ -19,6 +19,7 @@ COMMANDS: Commands = {
     "predict": ("engine.cli.predict", "Predict for each row or image, as CSV"),
     "evaluate": ("engine.cli.evaluate", "Score a model on labelled data"),
     "download": ("engine.cli.download", "Fetch a public data set into the cache"),
+    "sweep": ("engine.cli.sweep", "Compare settings or graphs by cross-validation"),
     "trace": ("engine.cli.trace", "Show every value and gradient of one training step"),
 }
 """Each command's module is imported only when it is asked for."""
