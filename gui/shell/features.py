@@ -2,4 +2,7 @@
 
 FEATURES = (
     "gui.plots.feature",
+    "gui.inspector.panel",
+    "gui.data.feature",
+    "gui.panels.summary",
 )  # fmt: skip

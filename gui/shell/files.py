@@ -24,6 +24,8 @@ SNAPSHOT_SECONDS = 10
 class Files(QObject):
     changed = Signal()
     """The name, or whether there is unsaved work."""
+    settling = Signal()
+    """The document is about to be saved or closed, so whatever is being typed should go into it."""
     said = Signal(str)
     warned = Signal(str)
 
@@ -129,6 +131,7 @@ class Files(QObject):
         self.changed.emit()
 
     def may_close(self) -> bool:
+        self.settling.emit()
         if not self.modified:
             return True
         what = "the trained weights of" if self._document.undo_stack.isClean() else "your changes to"
@@ -150,6 +153,7 @@ class Files(QObject):
         return path is not None and self.save_to(path)
 
     def save_to(self, path: Path) -> bool:
+        self.settling.emit()
         link, graph, replies = self._link, self._document.graph.copy(), list[object]()
         if not link.settled and not link.process.ended:
             link.ask(None, replies.append, replies.append)

@@ -10,7 +10,8 @@ from engine import __version__
 from engine.graph.file import SUFFIX
 from engine.paths import GRAPHS
 from gui import theme
-from gui.actions import Action
+from gui.actions import Action, Actions
+from gui.panels.keys import KeysDialog
 from gui.shell.files import Files
 from gui.workbench import Workbench
 
@@ -18,7 +19,7 @@ RECENT_MENU = "File/Open recent"
 _MODES: dict[theme.Mode, str] = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
 
 
-def action_records(bench: Workbench) -> list[Action]:
+def action_records(bench: Workbench, commands: Actions) -> list[Action]:
     files = bench.files
     examples = [
         Action(path.stem.replace("_", " ").capitalize(), "File/Open example", partial(files.open_copy, path), 1)
@@ -37,6 +38,7 @@ def action_records(bench: Workbench) -> list[Action]:
         Action("Save as…", "File", files.save_as, 10, "Ctrl+Shift+S"),
         Action("Quit", "File", bench.window.close, 100, "Ctrl+Q"),
         *modes,
+        Action("Keys", "Help", partial(_show_keys, bench, commands), 10, "F1", "keyboard-outline"),
         Action("About Gradwire", "Help", partial(_about, bench), 100),
     ]
 
@@ -69,6 +71,10 @@ def _in_mode(mode: theme.Mode) -> bool:
 def _set_mode(mode: theme.Mode) -> None:
     QSettings().setValue("theme", mode)
     theme.set_mode(mode)
+
+
+def _show_keys(bench: Workbench, commands: Actions) -> None:
+    KeysDialog(commands.records, bench.window).show()
 
 
 def _about(bench: Workbench) -> None:

@@ -30,7 +30,7 @@ def _lock(folder: Path) -> QLockFile | None:
     """None if a living window holds it."""
     lock = QLockFile(str(folder / "lock"))
     lock.setStaleLockTime(0)
-    return lock if lock.tryLock() else None
+    return lock if lock.tryLock(0) else None
 
 
 class Recovery(QObject):

@@ -49,7 +49,9 @@ class Window(QMainWindow):
             importlib.import_module(feature).install(self.bench)
         records, self._records = self._records, None
         own = self.canvas, self.train_bar, self.docks
-        self._add_actions([*menus.action_records(self.bench), *(r for o in own for r in o.action_records()), *records])
+        self._add_actions(
+            [*menus.action_records(self.bench, self.commands), *(r for o in own for r in o.action_records()), *records]
+        )
         settings = QSettings()
         if not self.restoreGeometry(settings.value("geometry", b"")):  # type: ignore[arg-type]
             room = self.screen().availableSize()
@@ -72,12 +74,13 @@ class Window(QMainWindow):
         document, link, files = self.document, self.link, self.files
         document.meaning_changed.connect(self._send_edit)
         document.loaded.connect(self._document_loaded)
-        for signal in (document.selection_changed, document.undo_stack.indexChanged, link.checkpointed):
+        for signal in (document.selection_changed, self.canvas.state_changed, link.checkpointed):
             signal.connect(self.commands.refresh)
         link.data_changed.connect(self._take_schema)
         link.status_changed.connect(self._take_problems)
         link.notice.connect(self.status.say)
         link.fault.connect(self.show_fault)
+        files.settling.connect(self._commit_typing)
         files.changed.connect(self._set_title)
         files.said.connect(self.status.say)
         files.warned.connect(self.banner.say)
@@ -97,6 +100,11 @@ class Window(QMainWindow):
     def show_fault(self, details: str) -> None:
         log_fault(details)
         self.banner.say("Something went wrong inside Gradwire. Your graph is unharmed, and you can save it.", details)
+
+    def _commit_typing(self) -> None:
+        """A field hands over its text when it loses the focus."""
+        self.canvas.prompts.commit()
+        self.canvas.setFocus()
 
     def _send_edit(self) -> None:
         self.link.edit(self.document.graph)
@@ -134,3 +142,4 @@ class Window(QMainWindow):
             settings.setValue("geometry", self.saveGeometry())
             settings.setValue("panels", self.saveState())
             self.link.close()
+            self.document.undo_stack.blockSignals(True)  # It would announce that it is empty as it is destroyed.
