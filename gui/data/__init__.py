@@ -1,0 +1,1 @@
+"""Opening the user's data: the preview, downloads and the suggested network."""

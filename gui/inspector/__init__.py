@@ -1,0 +1,1 @@
+"""The inspector: the selected nodes' settings, or those of training."""

@@ -1,0 +1,95 @@
+"""Small widgets that forms are made of."""
+
+import html
+from collections.abc import Callable
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+
+
+class Text(QLabel):
+    """Plain text that wraps, never widens its panel, and takes no room while it is empty."""
+
+    def __init__(self, text: str = "", tone: str = "") -> None:
+        super().__init__()
+        self.setTextFormat(Qt.TextFormat.PlainText)
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setWordWrap(True)
+        self.setMinimumWidth(1)
+        self.say(text, tone)
+
+    def say(self, text: str, tone: str | None = None) -> None:
+        self.setText(text)
+        if not text or self.parent() is not None:
+            self.setVisible(bool(text))
+        if tone is not None and tone != self.property("tone"):
+            self.setProperty("tone", tone)
+            self.style().polish(self)
+
+
+class Line(QLabel):
+    """One line of plain text, shortened to fit."""
+
+    def __init__(self, text: str = "", tone: str = "") -> None:
+        super().__init__(text, textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("tone", tone)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(16, super().minimumSizeHint().height())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width() + 1)
+        QPainter(self).drawText(self.rect(), self.alignment() | Qt.AlignmentFlag.AlignVCenter, text)
+
+
+class Combo(QComboBox):
+    """Lets the wheel scroll the panel, and is as narrow as its place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(2)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
+        self.setMaxVisibleItems(24)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        event.ignore()
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(min(480, self.view().sizeHintForColumn(0) + 24))
+        super().showPopup()
+
+
+def button(title: str, run: Callable[[], object], *, primary: bool = False) -> QPushButton:
+    made = QPushButton(title, autoDefault=False)
+    made.setProperty("primary", primary)
+    made.clicked.connect(lambda: run())
+    return made
+
+
+def beside(*widgets: QWidget | None, grow: int | None = None) -> QWidget:
+    """Widgets in a line. None is a gap that stretches, and `grow` is the place of a widget that does."""
+    holder = QWidget()
+    layout = QHBoxLayout(holder)
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(6)
+    for place, widget in enumerate(widgets):
+        layout.addStretch() if widget is None else layout.addWidget(widget, int(place == grow))
+    return holder
+
+
+def column(holder: QWidget, *widgets: QWidget, margin: int = 0) -> QVBoxLayout:
+    layout = QVBoxLayout(holder)
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(5)
+    for widget in widgets:
+        layout.addWidget(widget)
+    return layout
+
+
+def as_tip(text: str) -> str:
+    """A tool tip that shows the text as it is. Qt would read plain text that looks like markup as markup."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text[:2000])}</p>" if text else ""

@@ -1,0 +1,1 @@
+"""Using a trained model: the Predict panel and the report."""
