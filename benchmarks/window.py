@@ -222,9 +222,7 @@ def memory(driver: Driver, path: Path, minutes: int) -> None:
     for minute in range(1, minutes + 1):
         driver.wait(seconds=60)
         sizes = [psutil.Process(pid).memory_info().rss / 1e6 for pid in (None, driver.link.process.pid)]
-        print(
-            f"minute {minute}: epoch {driver.link.status.epoch:,.0f}, window {sizes[0]:.0f} MB, trainer {sizes[1]:.0f} MB"
-        )
+        print(f"minute {minute}: window {sizes[0]:.0f} MB, trainer {sizes[1]:.0f} MB, step {driver.link.status.step:,}")
 
 
 def main() -> None:
