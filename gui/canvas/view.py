@@ -77,7 +77,8 @@ class Canvas(Surface):
         document.loaded.connect(self._loaded)
         document.changed.connect(self._edited)
         document.selection_changed.connect(self._selected)
-        document.undo_stack.indexChanged.connect(self.state_changed)
+        # Queued, because the stack also signals while it is being destroyed.
+        document.undo_stack.indexChanged.connect(self.state_changed, Qt.ConnectionType.QueuedConnection)
 
     def action_records(self) -> list[Action]:
         return self.commands.records

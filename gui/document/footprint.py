@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
 
-from PySide6.QtGui import QTextDocument
+from PySide6.QtGui import QTextCharFormat, QTextDocument, QTextFormat
 
 from engine.graph import layout
 from engine.graph.document import Graph, Node
@@ -12,23 +11,22 @@ from engine.graph.layout import Size
 from gui import theme
 
 MOST_NOTE_CHARACTERS = 20_000
-
-
-class _Markdown(QTextDocument):
-    def loadResource(self, type: int, name: Any) -> Any:
-        """A note never reads a file or an address. Empty bytes, unlike None, keep Qt from trying by itself."""
-        return b""
+_PICTURE = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 
 @lru_cache(maxsize=256)
 def note_page(text: str) -> QTextDocument:
-    page = _Markdown()
+    page = QTextDocument()
     page.setDefaultFont(theme.font(13))
     page.setDocumentMargin(theme.PADDING + 3)
     features = QTextDocument.MarkdownFeature
-    # Without its "!", an image is a link, which Qt has no reason to fetch.
-    shown = text[:MOST_NOTE_CHARACTERS].replace("![", "[") or "*Double-click to write a note.*"
+    shown = text[:MOST_NOTE_CHARACTERS].strip() or "*Double-click to write a note.*"
     page.setMarkdown(shown, features.MarkdownDialectGitHub | features.MarkdownNoHTML)
+    # A note reads no file and no address: each picture gives way to its description before Qt lays it out.
+    found = page.find(_PICTURE)
+    while not found.isNull():
+        found.insertText(found.charFormat().stringProperty(QTextFormat.Property.ImageAltText), QTextCharFormat())
+        found = page.find(_PICTURE, found)
     page.setTextWidth(note_width(text))
     return page
 
