@@ -97,7 +97,7 @@ def run(options: argparse.Namespace) -> Result:
             results = sweep.run(interrupted.is_set)
         finally:
             signal.signal(signal.SIGINT, handler)
-        best, failure, notes = results.best, results.ending, list(results.notes)
+        best, failure, notes = results.best, results.ending, [*sweep.study.notes, *results.caveats]
         data, lines = _data(results), _lines(results)
         if best is None:
             failure = failure or f"No candidate could be scored. {results.rows[0].message}"

@@ -32,7 +32,7 @@ class Sweep:
         # The baselines go first, so that there is something to compare with from the start.
         places = sorted(range(len(rows)), key=lambda place: rows[place].candidate.role == "candidate")
         self._waiting = deque((place, number) for place in places for number in range(study.trials(place)))
-        self.table = Table(rows, request.grid, study.folds, study.repeats, study.notes, len(self._waiting))
+        self.table = Table(rows, request.grid, study.folds, study.repeats, study.caveats, len(self._waiting))
         self._outcomes: list[dict[int, Outcome]] = [{} for _ in rows]
         self._needed = [study.trials(place) for place in range(len(rows))]
         """For each row, how many of its first trials decide it: all, or those up to one that went wrong."""

@@ -47,6 +47,9 @@ class Study:
     repeats: int
     device: str
     notes: tuple[str, ...]
+    """On how the data was read."""
+    caveats: tuple[str, ...]
+    """On how the candidates are compared."""
     sketch: Sketch | None = None
 
     def trials(self, place: int) -> int:
@@ -96,13 +99,17 @@ def plan_study(request: Request, report: Progress = silent, sketch: Sketch | Non
     if sound and len(divisions) == 1:
         entries += [Entry(baseline, first.source, division) for baseline in baselines(sound, losses)]
 
-    notes = list(whole.notes) if len(divisions) == 1 else ["The data differs, so candidates do not share their folds."]
-    notes += _remarks(request, structures[first_place], [structures[place] for place in data])
+    caveats = _remarks(request, structures[first_place], [structures[place] for place in data])
+    if len(divisions) > 1:
+        caveats.append("The data differs between candidates, so they do not share their folds.")
     if not losses:
         measure = "the squared loss" if sound and readout(sound).task == "values" else "the share of wrong answers"
-        notes.append(f"The graphs have no loss in common, so the loss that compares them is {measure}.")
-    if lost := len(whole.train) - len(first.settings.painted or ()) - len(division.rows):
-        notes.append(f"Left out {count(lost, 'row')} that some candidates hold in their test set.")
+        caveats.append(f"With no loss node common to all, the loss that compares them is {measure}.")
+    if (lost := len(whole.train) - len(first.settings.painted or ()) - len(division.rows)) > 0:
+        caveats.append(f"Left out {count(lost, 'row')} that some candidates hold in their test set.")
+    notes = list(whole.notes)
+    if any(note.startswith("Filled") for note in notes):
+        notes.append("Those means are of all rows but the test set. Each fold fills gaps with its own.")
     study = Study(
         tuple(entries),
         Yardstick(losses, whole.encoder),
@@ -110,6 +117,7 @@ def plan_study(request: Request, report: Progress = silent, sketch: Sketch | Non
         request.repeats,
         request.device,
         tuple(notes),
+        tuple(caveats),
         sketch,
     )
     if (total := sum(map(study.trials, range(len(entries))))) > MOST_TRIALS:

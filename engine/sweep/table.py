@@ -38,7 +38,7 @@ class Table:
     grid: dict[str, tuple[Any, ...]]
     folds: int
     repeats: int
-    notes: tuple[str, ...]
+    caveats: tuple[str, ...]
     trials: int
     done: int = 0
     """Trials that have run, or no longer need to."""

@@ -5,4 +5,5 @@ FEATURES = (
     "gui.inspector.panel",
     "gui.data.feature",
     "gui.panels.summary",
+    "gui.sweep.feature",
 )  # fmt: skip

@@ -1,0 +1,113 @@
+"""A sweep's rows, sortable by any column."""
+
+import math
+from typing import Any
+
+from PySide6.QtCore import QSortFilterProxyModel, Qt
+from PySide6.QtGui import QStandardItem, QStandardItemModel
+from PySide6.QtWidgets import QTableView
+
+from engine.sweep.table import Row, Table, score_text
+from engine.sweep.values import value_text
+from gui import theme
+from gui.inspector.parts import as_tip
+
+ORDER = Qt.ItemDataRole.UserRole
+WIDEST = 150
+
+
+class ScoresTable(QTableView):
+    def __init__(self) -> None:
+        super().__init__()
+        self._cells, self._sorted = QStandardItemModel(self), QSortFilterProxyModel(self)
+        self._sorted.setSourceModel(self._cells)
+        self._sorted.setSortRole(ORDER)
+        self.setModel(self._sorted)
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setSelectionMode(self.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        self.setTabKeyNavigation(False)
+        self.setShowGrid(False)
+        self.setWordWrap(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(16)
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setMaximumSectionSize(WIDEST)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorClearable(True)
+        header.setDefaultAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom)
+        # A sort arrow that took room in every column would push the last ones out of sight.
+        header.setStyleSheet("QHeaderView::section { padding: 2px 4px; } QHeaderView::up-arrow, "
+                             "QHeaderView::down-arrow { subcontrol-position: top left; }")  # fmt: skip
+        self.setSortingEnabled(True)
+        self._best: int | None = None
+
+    @property
+    def chosen(self) -> int | None:
+        """The selected row's place in the sweep's table."""
+        rows = self.selectionModel().selectedRows()
+        return self._sorted.mapToSource(rows[0]).row() if rows else None
+
+    def choose(self, place: int) -> None:
+        self.selectRow(self._sorted.mapFromSource(self._cells.index(place, 0)).row())
+
+    def begin(self, table: Table) -> None:
+        self._cells.clear()
+        self._best = None
+        self.sortByColumn(-1, Qt.SortOrder.AscendingOrder)
+        self.fill(table, list(range(len(table.rows))))
+
+    def fill(self, table: Table, places: list[int]) -> None:
+        best, second = table.best, table.second_measure
+        before, self._best = self._best, next((place for place, row in enumerate(table.rows) if row is best), None)
+        for place in sorted({*places, *(place for place in (before, self._best) if place is not None)}):
+            row = table.rows[place]
+            for column, (text, order) in enumerate(_entries(table, row, second)):
+                item = QStandardItem(text)
+                item.setData(float(order) if math.isfinite(order) else math.inf, ORDER)
+                item.setToolTip(as_tip(row.message or row.candidate.title + " (the best)" * (row is best)))
+                item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                _dress(item, row, row is best)
+                self._cells.setItem(place, column, item)
+        names = [name.replace(".", "\n").replace("_", " ") for name in table.grid] or ["model"]
+        scores = ["validation\nloss", "±", "training\nloss", f"validation\n{second or 'score'}", "weights"]
+        self._cells.setHorizontalHeaderLabels([*names, *scores])
+        metrics = self.fontMetrics()
+        for column, title in enumerate([*names, *scores]):
+            wanted = max(self.sizeHintForColumn(column), *map(metrics.horizontalAdvance, title.split("\n")))
+            self.setColumnWidth(column, wanted + 10)
+
+
+def _entries(table: Table, row: Row, second: str | None) -> list[tuple[str, Any]]:
+    """Each cell's text, and a number to sort it by."""
+    settings, cells = row.candidate.settings, list[tuple[str, Any]]()
+    for name, values in table.grid.items() if settings else ():
+        value = settings[name]
+        numeric = all(isinstance(other, int | float) for other in values)
+        cells.append((value_text(value), value if numeric else values.index(value)))
+    if not settings:
+        title = row.candidate.title if row.candidate.role == "candidate" else row.candidate.role
+        cells += [(title, math.inf), *[("", math.inf)] * (len(table.grid) - 1)]
+    if row.status != "done":
+        return [*cells, ("…" if row.status == "waiting" else row.status, math.inf), *[("", math.inf)] * 4]
+    for scores, name in ((row.validation, "loss"), (row.validation, "loss_se"), (row.train, "loss")):
+        cells.append((score_text(name, scores[name]), scores[name]))
+    score = row.validation.get(second or "", math.nan)
+    weights = row.parameters if row.candidate.role != "constant" else None
+    return [*cells, (score_text(second or "", score), score), (f"{weights:,}" if weights else "", weights or 0)]
+
+
+def _dress(item: QStandardItem, row: Row, best: bool) -> None:
+    colors = theme.theme()
+    if best:
+        item.setBackground(theme.mix(colors.background, colors.success, 0.18))
+        font = item.font()
+        font.setBold(True)
+        item.setFont(font)
+    elif row.status in ("diverged", "failed"):
+        item.setForeground(colors.error)
+    elif row.status != "done" or row.candidate.role != "candidate":
+        item.setForeground(colors.muted)
