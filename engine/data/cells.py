@@ -70,7 +70,10 @@ def reread(column: Column, kind: Kind) -> Column:
 def _typed(cells: pl.Series, conventions: Conventions) -> Column:
     if cells.dtype != pl.String:
         return Column.of_numbers(cells.name, cells.cast(pl.Float64).to_numpy())
-    if (plain := plain_numbers(cells, conventions)) is not None:
+    plain = plain_numbers(cells, conventions)
+    if plain is None and cells.head(_SAMPLE).str.contains(r"^-?\d+,\d+$").any():
+        plain = None if cells.str.contains(".", literal=True).any() else plain_numbers(cells, conventions, "comma")
+    if plain is not None:
         return Column.of_numbers(cells.name, plain.to_numpy())
     cells = cells.str.strip_chars().str.strip_chars("\0")
     present = cells.filter(~cells.is_in(NO_NUMBER))
@@ -84,20 +87,24 @@ def _typed(cells: pl.Series, conventions: Conventions) -> Column:
     return _categories(cells, conventions)
 
 
-def plain_numbers(cells: pl.Series, conventions: Conventions) -> pl.Series | None:
-    """The column, if it holds only gaps and numbers as programs write them."""
+def plain_numbers(cells: pl.Series, conventions: Conventions, mark: str = "point") -> pl.Series | None:
+    """The column, if it holds only gaps and numbers as programs write them, with no room for doubt."""
+    if mark == "comma":
+        cells = cells.str.replace(",", ".", literal=True)
     numbers = cells.cast(pl.Float64, strict=False)
     unread = cells.filter(numbers.is_null()).drop_nulls()
     if len(unread) and not unread.is_in(MISSING).all():
         return None
-    head = cells.filter(numbers.is_not_null()).head(_SAMPLE)
+    head = cells.head(_SAMPLE)
     if head.str.contains(_LOSES_DIGITS).any():
         return None
     pointed = head.filter(head.str.contains(".", literal=True))
+    if not len(pointed):
+        pointed = cells.filter(cells.str.contains(".", literal=True))
     if len(pointed) and pointed.str.contains(_EITHER_MARK).all():
         return None
     if len(pointed):
-        conventions.proved.add("point")
+        conventions.proved.add(mark)
     return numbers
 
 

@@ -11,12 +11,11 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-import polars as pl
-
-from engine.data.cells import MISSING, NO_NUMBER, Conventions, plain_numbers
+from engine.data.cells import NO_NUMBER, Conventions
+from engine.data.large_text import read_large
 from engine.data.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_remark, is_value
 from engine.data.progress import Progress
-from engine.data.source import MAX_VALUES, Source, check_size
+from engine.data.source import Source
 from engine.data.tables import assemble, check_width, gather
 from engine.data.words import count
 from engine.errors import UserError
@@ -45,9 +44,10 @@ def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> So
     conventions = Conventions(settings.decimal, settings.date_order, comma_separated=separator == ",")
 
     series = None
-    if not whole and separator != " " and encoding in ("ascii", "utf_8") and f'{separator} "' not in text:
+    if not whole and encoding in ("ascii", "utf_8") and _is_regular(text, separator, sample[: layout.start]):
+        first = gather((row[:width] for row in sample[layout.start :]), width, name, progress)
         rows = path.stat().st_size / len(head) * text.count("\n")
-        series = _read_fast(path, separator, layout.start, sample, width, rows, conventions, progress)
+        series = read_large(path, separator, layout.start, first, rows, conventions, progress)
     notes = list(layout.notes)
     if series is None:
         if not whole:
@@ -57,6 +57,12 @@ def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> So
     if not encoding.startswith(("ascii", "utf")) and not settings.encoding:
         notes.append(f'{name} is read as {encoding}: set "encoding" if its letters look wrong.')
     return assemble(name, series, replace(layout, notes=tuple(notes)), conventions, progress)
+
+
+def _is_regular(text: str, separator: str, above: Sequence[Row]) -> bool:
+    """Polars knows no padding before a quote, and no runs of spaces."""
+    padding = ("  ", "\t", "\n ", " \n", " \r") if separator == " " else (f'{separator} "',)
+    return not any(mark in text for mark in padding) and not any("\n" in cell for row in above for cell in row)
 
 
 def _bytes(path: Path, limit: int) -> bytes:
@@ -182,50 +188,3 @@ def _checked(
         yield row[:width]
     if short:
         notes.append(f"The last cells are missing from {count(len(short), 'row')}, such as row {short[0]}.")
-
-
-def _read_fast(
-    path: Path,
-    separator: str,
-    start: int,
-    sample: Sequence[Row],
-    width: int,
-    expected_rows: float,
-    conventions: Conventions,
-    progress: Progress,
-) -> list[pl.Series] | None:
-    """None if the file is too irregular for Polars."""
-    if expected_rows * width > 1.5 * MAX_VALUES:
-        check_size(int(expected_rows * width), path.name)
-    if any("\n" in cell for row in sample[:start] for cell in row):
-        return None
-    head = gather((row[:width] for row in sample[start:]), width, path.name, progress)
-    text: dict[str, type[pl.DataType]] = {str(place): pl.String for place in range(width)}
-    typed, gaps = dict(text), {}
-    for key, cells in zip(text, head, strict=True):
-        numbers = plain_numbers(cells, conventions)
-        if numbers is not None and numbers.null_count() < len(numbers):
-            typed[key] = pl.Float64
-            if len(written := cells.filter(cells.is_in(MISSING[1:]))):
-                gaps[key] = written[0]
-    for schema, null_values in (typed, gaps or None), (text, None):
-        scan = pl.scan_csv(
-            path,
-            has_header=False,
-            separator=separator,
-            skip_lines=start,
-            schema=schema,
-            null_values=null_values,
-            glob=False,
-        )
-        batches, rows = [], 0
-        try:
-            for batch in scan.collect_batches(chunk_size=max(1000, 2_000_000 // width)):
-                batches.append(batch)
-                rows += len(batch)
-                check_size(rows * width, path.name)
-                progress(f"Reading {path.name}", min(1.0, rows / expected_rows))
-        except pl.exceptions.PolarsError:
-            continue
-        return pl.concat(batches).get_columns() if batches else None
-    return None

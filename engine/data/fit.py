@@ -18,6 +18,7 @@ from engine.nodes.source import DataSettings
 MAX_CATEGORIES = 100
 _WHITES = (1, 16, 255, 1023, 4095, 16383, 65535)
 _BLOCK = 1024
+_MAX_NOTES = 30
 
 
 def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: TargetUse, progress: Progress) -> Encoder:
@@ -36,7 +37,6 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
         features=tuple(feature for feature, _ in features),
         columns=tuple(column for _, column in features),
         targets=tuple(column.name for column in selection.target),
-        rows=len(train),
     )
     pixels = None
     if selection.images is not None:
@@ -54,9 +54,8 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
     if selection.target and selection.target[0].kind == "category":
         labels = selection.target[0]
         classes = tuple(dict.fromkeys([*labels.labels, *painted_classes(settings)]))
-        counts = np.bincount(labels.stored[train], minlength=len(classes))
         outputs = [Coding(labels.name, "category", categories=classes)]
-        schema = replace(schema, y_shape=(len(classes),), classes=classes, class_counts=tuple(counts.tolist()))
+        schema = replace(schema, y_shape=(len(classes),), classes=classes)
     else:
         scaled = standardize and use.scalable and not use.classes
         outputs = [_numbers(column, train, scaled, keep_flags=True) for column in selection.target]
@@ -158,6 +157,12 @@ def describe(encoder: Encoder, columns: Sequence[Column]) -> list[str]:
             mean = column.value_text(round(coding.fill)) if coding.kind == "date" else f"{coding.fill:.6g}"
             filled.append(f"Filled {count(gaps, 'gap')} in {name} with the training mean, {mean}.")
     schema = encoder.schema
-    if absent := [name for name, rows in zip(schema.classes, schema.class_counts, strict=False) if not rows]:
-        notes.append(f"No training row has the class {names(absent)}.")
-    return notes + filled
+    absent = [name for name, rows in zip(schema.classes, schema.class_counts, strict=False) if not rows]
+    absences = [f"No training row has the class {names(absent)}."] if absent else []
+    return _shortened(notes, "Categories and dates are encoded") + _shortened(filled, "Gaps are filled") + absences
+
+
+def _shortened(notes: list[str], what: str) -> list[str]:
+    if len(notes) <= _MAX_NOTES:
+        return notes
+    return [*notes[:_MAX_NOTES], f"{what} likewise in {count(len(notes) - _MAX_NOTES, 'more column')}."]

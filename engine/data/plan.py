@@ -99,6 +99,11 @@ def make_plan(selection: Selection, settings: DataSettings) -> Plan:
             total = count(len(np.unique(groups)), "group")
             notes.append(f"The split keeps each {quote(selection.group.name)} on one side ({total}).")
 
+    if not settings.validation and (given := sides == VALIDATION).any():
+        sides[given] = TRAIN
+        _separate_given(sides, copies, groups, notes)
+        notes.append(f'"validation" is 0, so the data\'s own {count(int(given.sum()), "validation row")} train too.')
+
     train_rows, validation_rows, test_rows = [np.flatnonzero(sides == s) for s in (TRAIN, VALIDATION, TEST)]
     content = _content(selection, hashes)
     return Plan(train_rows, validation_rows, test_rows, groups, units, strata, seed, content, tuple(notes))

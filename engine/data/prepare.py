@@ -119,9 +119,18 @@ def _build(
         y = category_codes(encoder.outputs[0], selection.target[0])
     elif encoder.outputs:
         y = matrix(encoder.outputs, selection.target, dtype)
-    notes = (*selection.notes, *describe(encoder, selection.features), *rows.notes)
-    dataset = Dataset(x, y, *sides, encoder, rows.fingerprint(*sides), notes)
-    return _paint(_erase(dataset, settings), settings)
+    dataset = _recounted(_paint(_erase(Dataset(x, y, *sides, encoder, rows.fingerprint(*sides)), settings), settings))
+    notes = (*selection.notes, *describe(dataset.encoder, selection.features), *rows.notes, *dataset.notes)
+    return replace(dataset, notes=notes)
+
+
+def _recounted(dataset: Dataset) -> Dataset:
+    """The schema's counts follow painted and erased points, though the fitted preprocessing does not."""
+    schema = replace(dataset.schema, rows=len(dataset.train))
+    if schema.classes and dataset.y is not None:
+        counts = np.bincount(dataset.y[dataset.train], minlength=len(schema.classes))
+        schema = replace(schema, class_counts=tuple(counts.tolist()))
+    return dataset if schema == dataset.schema else replace(dataset, encoder=replace(dataset.encoder, schema=schema))
 
 
 def _erase(dataset: Dataset, settings: DataSettings) -> Dataset:

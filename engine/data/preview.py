@@ -36,6 +36,8 @@ class ColumnPreview:
     """Why it is unused, or ""."""
     problem: str
     """Stray words, or values that can be read in two ways, or ""."""
+    needs: str
+    """The setting that would settle the problem, `decimal` or `date_order`, or ""."""
     missing: int
     distinct: int
     """For numbers in a long table, among a sample of its rows."""
@@ -142,6 +144,7 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
         role=role.role,
         reason=role.reason and f"Left out because {role.reason}.",
         problem=problem,
+        needs="" if column.doubt is None else {"number": "decimal", "date": "date_order"}.get(column.kind, ""),
         missing=len(column) - len(present),
         distinct=distinct,
         task="classes" if is_classes else "values",

@@ -124,6 +124,7 @@ def test_split_folders_are_kept_and_a_leaked_copy_is_not_trained_on(tmp_path, lo
     np.testing.assert_array_equal(dataset.x[dataset.train, 0], GREY[1:12])
     np.testing.assert_array_equal(dataset.x[dataset.validation, 0], GREY[12:16])
     assert len(dataset.test) == 4
+    assert len(load(tmp_path, validation=0.0).train) == 15
     assert dataset.schema.classes == ("cat", "dog")
 
 

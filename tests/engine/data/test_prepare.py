@@ -199,6 +199,8 @@ def test_painted_points_join_the_training_rows_under_the_frozen_scaling(load):
     assert after.validation.tolist() == before.validation.tolist()
     np.testing.assert_allclose(after.x[500] * before.encoder.x_scale + before.encoder.x_center, [1, 2])
     assert after.y[500] == 1
+    more = load("moons", encoder=before.encoder, scale="standardize", painted=[[1.0, 2.0, "1"]]).schema
+    assert (more.rows, more.class_counts) == (351, (175, 176))
 
 
 def test_a_painted_class_that_is_new_needs_a_new_encoder(load):

@@ -29,6 +29,7 @@ def test_a_table_is_described_before_a_target_is_chosen(visits):
 def test_a_doubtful_column_is_shown_with_its_problem(write):
     shown = preview(DataSettings(source=str(write("a;y\n1,234;1\n2,345;2\n"))))
     assert "can be read in two ways" in shown.columns[0].problem
+    assert shown.columns[0].needs == "decimal"
 
 
 def test_settings_for_other_data_do_not_stop_the_preview(visits):

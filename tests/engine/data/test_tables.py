@@ -51,6 +51,7 @@ WAYS = {
     "space before quotes": text(", ", word=lambda town: f'"{town}"'),
     "runs of spaces": text("   ", word=lambda town: f'"{town}"'),
     "semicolons and decimal commas": text(";", number=german),
+    "bare decimal commas": text(";", number=lambda value: str(value).replace(".", ",")),
     "quoted decimal commas": text(number=lambda value: f'"{german(value)}"'),
     "thousands commas": text(number=lambda value: f'"{value:,.2f}"'),
     "thousands spaces": text(";", number=lambda value: german(value).replace(".", "\u00a0")),
@@ -209,6 +210,13 @@ def test_what_can_be_read_in_two_ways_needs_a_setting(content, setting, readings
         raw(path)
     for choice, values in readings.items():
         assert raw(path, **{setting: choice}).x[:, 0].tolist() == values
+
+
+@pytest.mark.parametrize("small_bytes", [100, 1 << 20])
+def test_a_doubt_far_down_the_file_is_noticed(small_bytes, write, raw, monkeypatch):
+    monkeypatch.setattr(delimited, "SMALL_BYTES", small_bytes)
+    with pytest.raises(UserError, match="two ways"):
+        raw(write("a;y\n" + "850;1\n" * 1500 + "1.250;2\n"))
 
 
 def test_another_column_settles_the_decimal_mark(write, raw):
