@@ -35,6 +35,7 @@ class Scene(QObject):
     def __init__(self, document: Document, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self.document = document
+        self.shows_notes = True
         self._load()
         document.loaded.connect(self._load)
         document.changed.connect(self._follow)
@@ -123,6 +124,10 @@ class Scene(QObject):
             else:
                 self._settle([before, card.bounds])
 
+    def show_notes(self, shown: bool) -> None:
+        self.shows_notes = shown
+        self._rebuild({node.key for node in self.document.graph.nodes() if node.type == "note"}, statuses=True)
+
     def set_findings(self, findings: Mapping[str, Sequence[str]]) -> None:
         if findings != self._findings:
             self._findings = {key: list(sentences) for key, sentences in findings.items()}
@@ -167,7 +172,7 @@ class Scene(QObject):
                 index = folded.get(key)
                 card = node_card(graph, graph[key]) if index is None else group_card(graph, index, self._groups[index])
                 self.cards.update(dict.fromkeys(card.keys, card))
-                self.card_index.put(card, card.bounds)
+                self._index(card)
                 new.append(card)
         areas = [card.bounds for card in (*old, *new)]
         # A thumbnail gives way to a card that comes under it, and grows back when that leaves.
@@ -280,7 +285,11 @@ class Scene(QObject):
             left = card.rect.center().x() - BUBBLE_WIDTH / 2
             card.bubbles.append(QRectF(left, top, BUBBLE_WIDTH, size.height() + 8))
             top = card.bubbles[-1].bottom() + 3
-        self.card_index.put(card, card.bounds)
+        self._index(card)
+
+    def _index(self, card: Card) -> None:
+        if self.shows_notes or card.note is None:
+            self.card_index.put(card, card.bounds)
 
     def _read_selection(self) -> None:
         before, self.selected = self.selected, set(self.document.selection)

@@ -15,7 +15,7 @@ from gui.document.document import Document
 from gui.document.placing import union
 from gui.theme import events, font, mix, theme
 
-FITTED_ZOOM, READABLE_ZOOM = 1.15, 0.7
+READABLE_ZOOM, FITTED_ZOOM, PRESENTED_ZOOM = 0.7, 1.15, 2.0
 EMPTY = "Drag an Input here from the palette, or press Tab and type a name.\nYou can also drop a graph or a data file."
 
 
@@ -32,6 +32,7 @@ class Surface(QWidget):
         self._lifted: Collection[Item] = ()
         self._fitted = True
         """The view keeps the whole graph in sight as sizes change, until the user takes over."""
+        self._fitted_zoom = FITTED_ZOOM
         self._hint = ""
         self._hint_timer = QTimer(self, singleShot=True, interval=5000)
         self._hint_timer.timeout.connect(self.hint)
@@ -59,12 +60,18 @@ class Surface(QWidget):
 
     def fit(self) -> None:
         extent = self.scene.extent()
-        self._look(Camera(1, QPointF(48, 96)) if extent.isEmpty() else Camera.showing(extent, self.size(), FITTED_ZOOM))
+        self._look(Camera(1, QPointF(48, 96)) if extent.isEmpty() else Camera.showing(extent, self.size(), self._fitted_zoom))
         self._fitted = True
+
+    def set_presenting(self, presenting: bool) -> None:
+        """For a projector: no notes, and a fit that may zoom further in."""
+        self._fitted_zoom = PRESENTED_ZOOM if presenting else FITTED_ZOOM
+        self.scene.show_notes(not presenting)
+        self.fit()
 
     def fit_selection(self) -> None:
         if self.document.selection:
-            self._look(Camera.showing(self._area_of(self.document.selection), self.size(), FITTED_ZOOM))
+            self._look(Camera.showing(self._area_of(self.document.selection), self.size(), self._fitted_zoom))
         else:
             self.fit()
 

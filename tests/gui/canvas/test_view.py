@@ -183,3 +183,11 @@ def test_the_list_of_keys_comes_from_the_actions(editor, qtbot):
     assert (dialog.tree.topLevelItemCount(), row.text(0), row.text(1)) == (1, "Bypass", "M")
     keys = [key.toString() for record in editor.actions.records for key in record.shortcuts()]
     assert len(keys) == len(set(keys)) and "Space" not in keys
+
+
+def test_presenting_hides_the_notes_and_zooms_further_in(open_editor):
+    editor = open_editor(graph_of({"data": "input", "about": "note"}))
+    editor.canvas.set_presenting(True)
+    assert (editor.canvas.visible_keys(), editor.canvas.camera.zoom) == (["data"], 2)
+    editor.canvas.set_presenting(False)
+    assert set(editor.canvas.visible_keys()) == {"data", "about"}
