@@ -19,7 +19,7 @@ from engine.training.run import Run
 
 Weight = tuple[Slot, int]
 """An array, and a flat place in it."""
-SIDE = 21
+SIDE, FINE_SIDE = 21, 321
 MULTIPLY_ADDS = 1e9
 MOST_ROWS, LEAST_ROWS = 500, 16
 MOST_CHOICES = 40
@@ -36,6 +36,8 @@ class Contours(charts.Chart):
     """[2, SIDE]"""
     losses: np.ndarray
     """[up, across]"""
+    fine: np.ndarray
+    """The same, interpolated for drawing."""
     paths: dict[str, np.ndarray]
     """Each [points, 2]. The last is this run's."""
 
@@ -105,7 +107,18 @@ class ContoursQuery(Query):
         losses = kept(run, "contours", lambda: _losses(run, chosen, ticks, rows), stamp)
         caption = f"The loss, with any penalty, on {len(rows):,} training rows"
         caption += "." if alone else ". A slice: the other weights stay as they are now."
-        return Contours(caption, (choices[across], choices[up]), choices, chosen, ticks, losses, paths)
+        return Contours(
+            caption, (choices[across], choices[up]), choices, chosen, ticks, losses, _refined(losses), paths
+        )
+
+
+def _refined(losses: np.ndarray) -> np.ndarray:
+    from scipy.interpolate import RectBivariateSpline
+
+    finite = np.isfinite(losses)
+    coarse, fine = np.linspace(0, 1, SIDE), np.linspace(0, 1, FINE_SIDE)
+    spline = RectBivariateSpline(coarse, coarse, np.where(finite, losses, losses[finite].max(initial=0)))
+    return spline(fine, fine).astype(np.float32)
 
 
 def _losses(run: Run, chosen: tuple[Weight, Weight], ticks: np.ndarray, rows: np.ndarray) -> np.ndarray:

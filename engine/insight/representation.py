@@ -49,7 +49,7 @@ def _name_rows(run: Run, end: End, rows: np.ndarray) -> tuple[np.ndarray, list[s
     if schema.features and np.isin(x, (0, 1)).all() and (x.sum(axis=1) == 1).all():
         names = [schema.features[hot] for hot in x.argmax(axis=1)]
     elif schema.classes and dataset.y is not None:
-        names = [f"row {row + 1}: {schema.classes[dataset.y[row]]}" for row in rows]
+        names = [f"row {row + 1} ({schema.classes[dataset.y[row]]})" for row in rows]
     else:
         names = [f"row {row + 1}" for row in rows]
     return np.arange(len(rows)), names

@@ -6,6 +6,8 @@ from typing import Literal
 import numpy as np
 
 from engine.errors import UserError
+from engine.graph.analysis import Analysis
+from engine.graph.readout import readout
 from engine.insight import charts
 from engine.insight.examples import cells, number, pictures, to_pictures, unit_names
 from engine.insight.plane import sample
@@ -70,7 +72,7 @@ class SplitQuery(Query):
         return kept(run, "outcomes", lambda: outcomes(run.network, run, rows), (now(run), self.split)), words
 
     def output_name(self, run: Run) -> tuple[int, str]:
-        names = output_names(run, self.output + 1)
+        names = output_names(run.analysis, self.output + 1)
         return len(names) - 1, names[-1]
 
     def classes(self, run: Run, found: Outcomes) -> tuple[Outcomes, tuple[str, ...]]:
@@ -84,10 +86,10 @@ class SplitQuery(Query):
         return Outcomes(found.rows, found.truth[:, place], found.guess[:, place], chances), (f"not {name}", name)
 
 
-def output_names(run: Run, most: int) -> list[str]:
-    assert run.network.readout.target is not None
-    names = unit_names(run.analysis, run.network.readout.target, most)
-    return names if run.network.readout.task == "classes" else [f"output {n}" if n.isdecimal() else n for n in names]
+def output_names(analysis: Analysis, most: int) -> list[str]:
+    reading = readout(analysis)
+    names = unit_names(analysis, reading.target or reading.prediction, most)
+    return names if reading.task == "classes" else [f"output {name}" if name.isdecimal() else name for name in names]
 
 
 @dataclass(frozen=True)
@@ -219,7 +221,7 @@ class OutputErrorsQuery(SplitQuery):
         found, words = self.outcomes(run)
         errors, (title, what) = output_errors(found, len(run.dataset.schema.classes)), _error_title(run)
         shown = np.sort(np.argsort(-errors, kind="stable")[:MOST_OUTPUTS])
-        names = output_names(run, len(errors))
+        names = output_names(run.analysis, len(errors))
         which = f"each {what}" if len(shown) == len(errors) else f"the worst {len(shown)} of {len(errors):,}"
         return charts.Bars(
             f"The error of {which}, on {words}.", (title, what), [names[i] for i in shown], {title: errors[shown]}
@@ -242,5 +244,5 @@ class ErrorsOverTimeQuery(SplitQuery):
 
         epochs, errors = over_time(context, self, measure)
         title = "RMS error" if run.network.readout.task == "values" else "RMS error of the probability"
-        series = dict(zip(output_names(run, MOST_LINES), errors.T, strict=True))
+        series = dict(zip(output_names(run.analysis, MOST_LINES), errors.T, strict=True))
         return charts.Lines(f"Each output's error as it learned, on {words}.", ("epoch", title), epochs, series)

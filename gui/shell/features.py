@@ -2,8 +2,12 @@
 
 FEATURES = (
     "gui.plots.feature",
+    "gui.views.thumbnails",
+    "gui.views.panels",
+    "gui.views.findings",
     "gui.inspector.panel",
     "gui.data.feature",
     "gui.panels.summary",
+    "gui.predict.feature",
     "gui.sweep.feature",
 )  # fmt: skip

@@ -159,7 +159,7 @@ def overfitting(run: Run) -> Iterator[Finding]:
         fix = Fix("Start again, stopping early", training={"patience": max(10, round(epoch / 2))}, restart=True)
         yield Finding("overfitting", key, message, None if run.training.patience else fix)
     elif far_worse:
-        stronger = float(f"{max(1e-3, 10 * penalty):.3g}")
+        stronger = float(f"{max(0.01, 10 * penalty):.3g}")
         message = f"The network is overfitting: it gets {scores}. Use more data, a penalty or a smaller network."
         yield Finding(
             "overfitting", key, message, Fix(f"Set the L2 penalty to {stronger:g}", training={"l2": stronger})

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.insight.debugger.text import MOST_TERMS, chain, factor, products, written
+from engine.insight.debugger.text import MOST_TERMS, chain, factor, products, written, written_rule
 from engine.insight.debugger.trace import Trace, evaluate
 from engine.insight.examples import index_text, number
 from engine.ir.instructions import Map, Pool, Product
@@ -288,9 +288,13 @@ def _instructions(spot: Spot, backward: bool) -> Lines:
 def explain_update(trace: Trace, slot: Slot, place: int) -> list[str]:
     rule, given, results = trace.update(slot, place)
     name = f"{slot[1]}{index_text(trace.analysis.arrays[slot].shape, place)}"
-    lines = [chain(f"new {name}", *written(rule, given), number(results[0]))]
-    for count, memory in enumerate(OPTIMIZERS[trace.analysis.training.optimizer].memories, 1):
-        lines.append(chain(f"new {memory}", written(rule, given, count)[0], number(results[count])))
+    names = OPTIMIZERS[trace.analysis.training.optimizer].memories
+    memories = {f"new {memory}": value for memory, value in zip(names, results[1:], strict=True)}
+    lines = [chain(f"new {name}", *written_rule(rule, given, memories), number(results[0]))]
+    for count, (memory, value) in enumerate(memories.items(), 1):
+        lines.append(chain(memory, written(rule, given, count)[0], number(value)))
+    if "unbias" in given:
+        lines.append("Adam's corrections for its first steps are in rate and unbias.")
     return lines
 
 

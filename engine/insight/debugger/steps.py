@@ -26,6 +26,8 @@ MOST_CHECKED_WEIGHTS = 3_000_000
 class Windows:
     """One channel on each side of a conv or pool node, from −1 to 1, and the chosen output's window."""
 
+    title: str
+    """What `before` is."""
     before: np.ndarray
     after: np.ndarray
     channels: int
@@ -130,10 +132,11 @@ def _windows(spot: Spot, backward: bool) -> Windows | None:
     if window is None:
         return None
     x, channel = spot.inputs[0], spot.index[0]
-    before = x[channel] if spot.trace.analysis.graph[spot.key].type == "pool" else x.mean(axis=0)
+    mixes = spot.trace.analysis.graph[spot.key].type == "conv" and len(x) > 1
+    title, before = ("input, channels' mean", x.mean(axis=0)) if mixes else ("input", x[channel % len(x)])
     after = (spot.arriving if backward else spot.output)[channel]
     (down, _), (across, _) = under(window, x.shape[1:], spot.index[1:])
-    return Windows(signed(before[None])[0], signed(after[None])[0], spot.shape[0], spot.index, down, across)
+    return Windows(title, signed(before[None])[0], signed(after[None])[0], spot.shape[0], spot.index, down, across)
 
 
 def _row(context: Context, row: int) -> int:

@@ -33,9 +33,13 @@ def _infix(sign: str, binding: int) -> Callable[[Text, Text], Text]:
 
 def _times(a: Text, b: Text) -> Text:
     """The derivative formulas carry a factor `dy`, which is left out by giving it no words."""
-    if a.words in ("", "−"):
-        return Text(a.words + b.within(PRODUCT), SUM if a.words else PRODUCT)
-    return _infix("×", PRODUCT)(a, b) if b.words else a
+    if not (a.words and b.words):
+        return a if a.words else b
+    if a.words == "−":
+        return Text(f"−{b.within(PRODUCT)}", SUM)
+    if a == b:
+        return Text(f"{a.within(ATOM)}²", PRODUCT)
+    return _infix("×", PRODUCT)(a, b)
 
 
 def _or_one(text: Text) -> Text:
@@ -71,6 +75,19 @@ def written(formula: Formula, arguments: dict[str, float], result: int = 0) -> t
     numbers = [literal(arguments[name]) if name in arguments else Text("") for name in formula.parameters]
     in_names, in_numbers = (_or_one(formula.evaluate(_ALGEBRA, *texts)[result]).words for texts in (names, numbers))
     return in_names, in_numbers
+
+
+def written_rule(rule: Formula, arguments: dict[str, float], memories: dict[str, float]) -> tuple[str, str]:
+    """An optimiser's new weight, in terms of the new values of its memories in place of their whole formulas."""
+    known = dict(zip(rule.results[1:], memories.items(), strict=True))
+    found = []
+    for show in (lambda name, _: Text(name), lambda _, value: literal(value)):
+        texts = [show(name, arguments[name]) for name in rule.parameters]
+        for step in rule.steps:
+            operands = [step.number] if step.op == "number" else [texts[place] for place in step.operands]
+            texts.append(show(*known[len(texts)]) if len(texts) in known else _ALGEBRA[step.op](*operands))
+        found.append(texts[rule.results[0]].words)
+    return found[0], found[1]
 
 
 def products(left: Iterable[float], right: Iterable[float]) -> str:

@@ -1,0 +1,102 @@
+"""The small controls that the views share. None takes the keyboard from the canvas at a click."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QPixmap
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSpinBox, QTableView, QWidget
+
+from gui.inspector import parts
+from gui.widgets import having
+
+Index = QModelIndex | QPersistentModelIndex
+ROW_HEIGHT = 20
+
+
+def button(text: str, tip: str, run: Callable[[], object]) -> QPushButton:
+    return having(parts.button(text, run), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+
+
+def combo(tip: str, items: Sequence[str] = ()) -> QComboBox:
+    made = having(parts.Combo(), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus, minimumContentsLength=8)
+    made.addItems(items)
+    return made
+
+
+def offer(box: QComboBox, items: Sequence[str]) -> None:
+    """Change the choices, keeping the chosen one if it stays."""
+    if list(items) != [box.itemText(index) for index in range(box.count())]:
+        chosen = box.currentText()
+        box.clear()
+        box.addItems(items)
+        box.setCurrentIndex(max(0, box.findText(chosen)))
+
+
+def row_picker() -> QSpinBox:
+    return having(QSpinBox(), prefix="row ", minimum=1, toolTip="Which of the training rows", keyboardTracking=False)
+
+
+def bar(*widgets: QWidget, stretching: Sequence[QWidget] = ()) -> QHBoxLayout:
+    row = QHBoxLayout()
+    row.setContentsMargins(8, 4, 8, 2)
+    row.setSpacing(6)
+    for widget in widgets:
+        row.addWidget(widget, int(widget in stretching))
+    return row
+
+
+class _Cells(QAbstractTableModel):
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.titles: list[str] = []
+        self.columns: list[Sequence[str]] = []
+        self.pictures: Sequence[QPixmap] = ()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return min(map(len, self.columns), default=0)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(self.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> Any:
+        across = orientation == Qt.Orientation.Horizontal
+        return self.titles[section] if across and role == Qt.ItemDataRole.DisplayRole else None
+
+    def data(self, index: Index, role: int = 0) -> Any:
+        if role == Qt.ItemDataRole.DecorationRole and self.pictures and index.column() == 0:
+            return self.pictures[index.row()]
+        return self.columns[index.column()][index.row()] if role == Qt.ItemDataRole.DisplayRole else None
+
+
+class Table(QTableView):
+    """Rows of plain text that can be refilled often without losing their place."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.cells = _Cells(self)
+        self.setModel(self.cells)
+        having(self, showGrid=False, wordWrap=False, alternatingRowColors=True, focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
+        self.verticalHeader().hide()
+        self.verticalHeader().setMinimumSectionSize(ROW_HEIGHT)
+        having(self.horizontalHeader(), stretchLastSection=True, highlightSections=False, minimumSectionSize=24)
+        self.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter)
+        self.horizontalHeader().setResizeContentsPrecision(12)
+        self.horizontalHeader().setFixedHeight(ROW_HEIGHT + 2)
+
+    def fill(self, columns: Mapping[str, Sequence[str]], pictures: Sequence[QPixmap] = ()) -> None:
+        cells = self.cells
+        reshaped = (list(columns), min(map(len, columns.values()))) != (cells.titles, cells.rowCount())
+        if reshaped:
+            cells.beginResetModel()
+        cells.titles, cells.columns, cells.pictures = list(columns), list(columns.values()), pictures
+        if reshaped:
+            cells.endResetModel()
+            self.verticalHeader().setDefaultSectionSize(pictures[0].height() + 4 if pictures else ROW_HEIGHT)
+            self.resizeColumnsToContents()
+        for column in range(len(columns) - 1):
+            self.setColumnWidth(column, max(self.columnWidth(column), self.sizeHintForColumn(column) + 6))
+        self.viewport().update()

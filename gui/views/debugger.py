@@ -1,0 +1,213 @@
+"""The Debugger panel: one row, forward and back through the network a node at a time."""
+
+import html
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QLabel, QSlider, QSpinBox, QTextBrowser, QVBoxLayout, QWidget
+
+from engine.insight.debugger.steps import GradientCheckQuery, StepQuery, Stop, Windows
+from engine.live.messages import Picture
+from gui import theme
+from gui.plots.base import LivePanel
+from gui.views.controls import Table, bar, button, row_picker
+from gui.views.tiles import grid, to_image
+from gui.widgets import having
+from gui.workbench import Workbench
+
+SIDE_WIDTH = 330
+
+
+class WindowsView(QWidget):
+    """A conv or pool node's input and output. Pointing at an output shows its window."""
+
+    pointed = Signal(int, int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.windows: Windows | None = None
+        self.titles = ("input", "output")
+        self.setMouseTracking(True)
+
+    def boxes(self) -> list[QRectF]:
+        assert self.windows is not None
+        halves = grid(QRectF(self.rect()).adjusted(2, 16, -2, -2), 2, columns=2)
+        maps = self.windows.before, self.windows.after
+        return [grid(half, 1, each.shape[1] / each.shape[0])[0] for half, each in zip(halves, maps, strict=True)]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if (windows := self.windows) is None:
+            return
+        marked = [(windows.down, windows.across), (np.array(windows.chosen[1:2]), np.array(windows.chosen[2:]))]
+        with QPainter(self) as painter:
+            painter.setFont(theme.font(11))
+            for box, values, title, (down, across) in zip(
+                self.boxes(), (windows.before, windows.after), self.titles, marked, strict=True
+            ):
+                painter.drawImage(box, to_image(values))
+                painter.setPen(theme.theme().muted)
+                painter.drawText(
+                    QRectF(box.left() - 12, box.top() - 16, box.width() + 24, 16), Qt.AlignmentFlag.AlignCenter, title
+                )
+                if len(down) and len(across):
+                    height, width = box.height() / values.shape[0], box.width() / values.shape[1]
+                    corner = box.left() + across[0] * width, box.top() + down[0] * height
+                    painter.setPen(QPen(theme.theme().text, 1.5))
+                    painter.drawRect(QRectF(*corner, (np.ptp(across) + 1) * width, (np.ptp(down) + 1) * height))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if self.windows and (box := self.boxes()[1]).contains(event.position()):
+            at, (height, width) = event.position() - box.topLeft(), self.windows.after.shape
+            self.pointed.emit(
+                min(height - 1, int(at.y() / box.height() * height)), min(width - 1, int(at.x() / box.width() * width))
+            )
+
+
+class DebuggerPanel(LivePanel):
+    answer: Stop | None
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench.link)
+        self._canvas, self._document = bench.canvas, bench.document
+        self.element = 0
+        self._marked: str | None = None
+        self._verdict: tuple[bool, str] | None = None
+        self.row, self.title = row_picker(), having(QLabel(), textFormat=Qt.TextFormat.PlainText, minimumWidth=60)
+        self.title.setProperty("tone", "heading")
+        self.slider = having(
+            QSlider(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.TabFocus, pageStep=1, maximum=0
+        )
+        self.slider.setFixedWidth(110)
+        self.back = button("Back", "One step back (Shift+F8)", lambda: self.step(-1))
+        self.next = button("Next", "The next step (F8)", lambda: self.step(1))
+        self.check = button("Check gradients", "Compare this row's gradients with finite differences", self._check)
+        self.channel_box = having(QSpinBox(), prefix="channel ", keyboardTracking=False, visible=False)
+        self.text = having(QTextBrowser(), focusPolicy=Qt.FocusPolicy.ClickFocus, frameShape=QTextBrowser.Shape.NoFrame)
+        self.table, self.maps, side = Table(), WindowsView(), QWidget()
+        side.setFixedWidth(SIDE_WIDTH)
+        self.table.setFont(theme.font(11))
+        self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        column = QVBoxLayout(side)
+        column.setContentsMargins(0, 0, 4, 0)
+        column.addWidget(self.table)
+        column.addWidget(self.maps)
+        middle = QHBoxLayout()
+        middle.setContentsMargins(4, 0, 0, 0)
+        middle.addWidget(self.text, 1)
+        middle.addWidget(side)
+        controls = self.row, self.back, self.next, self.slider, self.title, self.channel_box, self.check
+        self.body.addLayout(bar(*controls, stretching=[self.title]))
+        self.body.addLayout(middle, 1)
+        self.row.valueChanged.connect(self._moved)
+        self.slider.valueChanged.connect(self._moved)
+        self.table.clicked.connect(self._pick_row)
+        self.maps.pointed.connect(self._pick_place)
+        self.channel_box.valueChanged.connect(self._pick_channel)
+        bench.document.loaded.connect(self._start_again)
+        bench.document.meaning_changed.connect(self._forget_verdict)
+
+    def query(self) -> StepQuery:
+        return StepQuery(self.row.value() - 1, self.slider.value(), self.element)
+
+    def step(self, steps: int) -> None:
+        self.slider.setValue(self.slider.value() + steps)
+
+    def set_watching(self, watching: bool) -> None:
+        super().set_watching(watching)
+        if not watching:
+            self._mark(None)
+
+    def receive(self, picture: Picture) -> None:
+        super().receive(picture)
+        self._mark(self.answer)
+
+    def present(self, answer: Stop) -> None:
+        (phase, key), graph, colors = answer.steps[answer.step], self._document.graph, theme.theme()
+        self.row.setMaximum(answer.rows)
+        self.slider.setMaximum(len(answer.steps) - 1)
+        self.back.setEnabled(answer.step > 0)
+        self.next.setEnabled(answer.step < len(answer.steps) - 1)
+        self.title.setText(f"{phase.capitalize()}: {graph[key].id if key in graph else ''}")
+        color = {"forward": colors.value, "backward": colors.gradient, "update": colors.accent}[phase]
+        lines = [_with_result(line, color.name()) for line in answer.lines]
+        if self._verdict:
+            passed, words = self._verdict
+            lines.insert(
+                0, f'<b style="color: {(colors.success if passed else colors.error).name()}">{html.escape(words)}</b>'
+            )
+        scrolled = self.text.verticalScrollBar().value()
+        self.text.setHtml("".join(f'<p style="margin: 0 0 4px">{line}</p>' for line in lines))
+        self.text.verticalScrollBar().setValue(scrolled)
+        self._show_elements(answer, phase == "backward")
+
+    def _show_elements(self, answer: Stop, backward: bool) -> None:
+        windows = self.maps.windows = answer.windows
+        self.table.setVisible(windows is None)
+        for widget in (self.maps, self.channel_box):
+            widget.setVisible(windows is not None)
+        if windows:
+            self.channel_box.setMaximum(windows.channels - 1)
+            self.maps.titles = windows.title, "∂L/∂y: point at it" if backward else "output: point at it"
+            self.maps.update()
+        else:
+            self.table.fill(answer.table)
+            self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+            self.table.selectRow(answer.element)
+
+    def _mark(self, stop: Stop | None) -> None:
+        key = stop.steps[stop.step][1] if stop else None
+        if key != self._marked:
+            self._marked = key
+            self._canvas.set_current(key if key is None or key in self._document.graph else None)
+        ends = {**stop.values, **stop.gradients} if stop else {}
+        self._canvas.set_wire_captions({e: (stop.values.get(e, ""), stop.gradients.get(e, "")) for e in ends if stop})
+
+    def _start_again(self) -> None:
+        self._marked = None
+        self.slider.setValue(0)
+        self.row.setValue(1)
+        self._forget_verdict()
+
+    def _forget_verdict(self) -> None:
+        self._verdict = None
+
+    def _moved(self) -> None:
+        """The same unit stays chosen from step to step, to follow it through."""
+        self._verdict = None
+        if self.answer and (self.answer.windows or self.answer.steps[self.answer.step][0] == "update"):
+            self.element = 0
+            self.channel_box.setValue(0)
+        self.requery()
+
+    def _pick(self, element: int) -> None:
+        if element != self.element:
+            self.element = element
+            self.requery()
+
+    def _pick_row(self, index: QModelIndex) -> None:
+        self._pick(index.row())
+
+    def _pick_place(self, down: int, across: int) -> None:
+        if windows := self.maps.windows:
+            height, width = windows.after.shape
+            self._pick((self.channel_box.value() * height + down) * width + across)
+
+    def _pick_channel(self) -> None:
+        if windows := self.maps.windows:
+            self._pick_place(*windows.chosen[1:])
+
+    def _check(self) -> None:
+        self.check.setEnabled(False)
+        self.link.ask(GradientCheckQuery(self.row.value() - 1), self._checked, lambda why: self._checked((False, why)))
+
+    def _checked(self, verdict: tuple[bool, str]) -> None:
+        self._verdict = verdict
+        self.check.setEnabled(True)
+        self.redraw()
+
+
+def _with_result(line: str, color: str) -> str:
+    """What an equation comes to stands out."""
+    start, equals, result = map(html.escape, line.rpartition(" = "))
+    return f'{start}{equals}<b style="color: {color}">{result}</b>' if equals else result

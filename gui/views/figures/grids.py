@@ -1,0 +1,159 @@
+"""Figures made of cells: a matrix, a sheet of images and the confusion matrix."""
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter
+
+from engine.insight import charts
+from engine.insight.examples import number
+from engine.insight.results import Confusion
+from engine.training.predictions import Columns
+from gui import theme
+from gui.plots.legend import Entry
+from gui.views.figures.base import Figure
+from gui.views.tiles import grid, signed_color, to_image
+
+
+class CellFigure(Figure):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.box.invertY(True)
+        self._shape = (0, 0)
+
+    def lay_out(self, columns: list[str], rows: list[str]) -> None:
+        self._shape = len(rows), len(columns)
+        self.setRange(xRange=(-0.5, len(columns) - 0.5), yRange=(-0.5, len(rows) - 0.5), padding=0)
+        self.name_ticks("bottom", columns)
+        self.name_ticks("left", rows)
+
+    def cell(self, row: int, column: int) -> QRectF:
+        return QRectF(self.pixel(column - 0.5, row - 0.5), self.pixel(column + 0.5, row + 0.5))
+
+    def cell_at(self, x: float, y: float) -> tuple[int, int]:
+        return min(max(0, round(y)), self._shape[0] - 1), min(max(0, round(x)), self._shape[1] - 1)
+
+
+class MatrixFigure(CellFigure):
+    chart: charts.Matrix
+
+    def __init__(self) -> None:
+        super().__init__("matrix")
+        self.read_out, self.table = self._read_out, self._table
+
+    def _top(self) -> float:
+        return float(np.abs(np.nan_to_num(self.chart.values)).max()) or 1
+
+    def draw(self) -> None:
+        self.lay_out(self.chart.columns, self.chart.rows)
+        self.key.set_entries([Entry(number(end * self._top(), 2), signed_color(end), "dot") for end in (-1, 0, 1)])
+
+    def paint_over(self, painter: QPainter) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        painter.drawImage(self.area(), to_image(self.chart.values / self._top()))
+        if self.cell(0, 0).width() >= 36 and self.cell(0, 0).height() >= 11:
+            painter.setPen(theme.theme().text)
+            for (row, column), value in np.ndenumerate(self.chart.values):
+                text = number(round(float(value), 2), 3) if self._top() >= 0.1 else number(value, 2)
+                painter.drawText(self.cell(row, column), Qt.AlignmentFlag.AlignCenter, text)
+
+    def _read_out(self, x: float, y: float) -> str:
+        chart, (row, column) = self.chart, self.cell_at(x, y)
+        where = f"{chart.titles[1]} {chart.rows[row]}, {chart.titles[0]} {chart.columns[column]}"
+        return f"{where.strip()}\n{number(chart.values[row, column])}"
+
+    def _table(self) -> Columns:
+        chart = self.chart
+        return [(chart.titles[1] or "row", chart.rows), *zip(chart.columns, chart.values.T, strict=True)]
+
+
+class SheetFigure(Figure):
+    chart: charts.Sheet
+
+    def __init__(self) -> None:
+        super().__init__("images")
+        self.bare()
+        self.read_out, self.table = self._read_out, self._table
+
+    def _boxes(self) -> list[QRectF]:
+        count, height, width = self.chart.values.shape[:3]
+        return grid(self.area().adjusted(0, 2, 0, -2), count, width / height, self.chart.columns)
+
+    def draw(self) -> None:
+        ends = [("negative", -1), ("zero", 0), ("positive", 1)] if self.chart.values.ndim == 3 else []
+        self.key.set_entries([Entry(name, signed_color(end), "dot") for name, end in ends])
+
+    def paint_over(self, painter: QPainter) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        for box, values in zip(self._boxes(), self.chart.values, strict=True):
+            painter.drawImage(box, to_image(values))
+
+    def _read_out(self, x: float, y: float) -> str:
+        names = (
+            name for name, box in zip(self.chart.names, self._boxes(), strict=True) if box.contains(self.pixel(x, y))
+        )
+        return next((f"{self.chart.titles[0]} {name}" for name in names), "")
+
+    def _table(self) -> Columns:
+        values = self.chart.values
+        image, down, across, *color = np.indices(values.shape).reshape(values.ndim, -1)
+        places = [("down", down), ("across", across), *(("colour", each) for each in color)]
+        return [(self.chart.titles[0], [self.chart.names[i] for i in image]), *places, ("scaled value", values.ravel())]
+
+
+class ConfusionFigure(CellFigure):
+    chart: Confusion
+    opened = Signal(int, int)
+    """With a cell's actual and predicted class."""
+
+    def __init__(self) -> None:
+        super().__init__("confusion")
+        self.read_out, self.table = self._read_out, self._table
+        self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def draw(self) -> None:
+        self.lay_out([*self.chart.classes, "recall"], [*self.chart.classes, "precision"])
+        self.key.set_entries([Entry("right", signed_color(1), "dot"), Entry("wrong", signed_color(-1), "dot")])
+
+    def paint_over(self, painter: QPainter) -> None:
+        counts, colors, size = self.chart.counts, theme.theme(), len(self.chart.classes)
+        # The root of the share, so that a few mistakes still show.
+        levels = np.sqrt(counts / np.maximum(1, counts.sum(axis=1, keepdims=True))) * (2 * np.eye(size) - 1) * 0.8
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        painter.drawImage(self.cell(0, 0).united(self.cell(size - 1, size - 1)), to_image(levels))
+        if self.cell(0, 0).width() < 18 or self.cell(0, 0).height() < 10:
+            return
+        painter.setFont(theme.font(13 if self.cell(0, 0).width() > 50 else 10))
+
+        def write(row: int, column: int, text: str, color: QColor) -> None:
+            painter.setPen(color)
+            painter.drawText(self.cell(row, column), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
+
+        for (row, column), count in np.ndenumerate(counts):
+            write(row, column, str(count) if count or size <= 4 else "", colors.text)
+        for each in range(size):
+            write(each, size, _percent(self.chart.recall[each]), colors.muted)
+            write(size, each, _percent(self.chart.precision[each]), colors.muted)
+
+    def click(self, x: float, y: float) -> None:
+        if max(cell := self.cell_at(x, y)) < len(self.chart.classes):
+            self.opened.emit(*cell)
+
+    def _read_out(self, x: float, y: float) -> str:
+        chart, (row, column) = self.chart, self.cell_at(x, y)
+        if max(row, column) < len(chart.classes):
+            return f"actual {chart.classes[row]}\npredicted {chart.classes[column]}\n{chart.counts[row, column]:,} rows"
+        if row < column:
+            return f"Recall: {_percent(chart.recall[row], 1)} of the rows\nof {chart.classes[row]} are found."
+        if column < row:
+            share = _percent(chart.precision[column], 1)
+            return f"Precision: {share} of the guesses\nof {chart.classes[column]} are right."
+        return ""
+
+    def _table(self) -> Columns:
+        chart = self.chart
+        guesses = [(f"predicted {name}", counts) for name, counts in zip(chart.classes, chart.counts.T, strict=True)]
+        return [("actual", list(chart.classes)), *guesses, ("precision", chart.precision), ("recall", chart.recall)]
+
+
+def _percent(share: float, digits: int = 0) -> str:
+    return "–" if np.isnan(share) else f"{share:.{digits}%}"
