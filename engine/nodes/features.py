@@ -22,6 +22,12 @@ def term_name(powers: Counter[int], names: tuple[str, ...]) -> str:
     )
 
 
+def factors(below: list[tuple[int, ...]], terms: list[tuple[int, ...]]) -> tuple[list[int], list[int]]:
+    """Each term is one of the degree below times one more feature: the places of both."""
+    place_of = {term: place for place, term in enumerate(below)}
+    return [place_of[term[:-1]] for term in terms], [term[-1] for term in terms]
+
+
 def _row(site: Site) -> Signal:
     if len(site.shape) != 1:
         raise UserError(f"This needs a row of features, but gets a {shape_text(site.shape)} image: flatten it.")
@@ -104,9 +110,7 @@ class Polynomial(NodeType):
         (x,), terms = inputs, self.terms(site)
         levels, steps = [x], []
         for lower_terms, level_terms in pairwise(terms):
-            # Each term is a term of the degree below, times one more feature.
-            place_of = {term: place for place, term in enumerate(lower_terms)}
-            stems, features = ([place_of[term[:-1]] for term in level_terms], [term[-1] for term in level_terms])
+            stems, features = factors(lower_terms, level_terms)
             stem, feature = op.take(levels[-1], stems), op.take(x, features)
             steps.append((levels[-1].shape, stems, stem, features, feature))
             levels.append(op.map(times, stem, feature))

@@ -61,11 +61,14 @@ class Pool(NodeType):
             raise UserError("The padding must be smaller than the window, or some windows would be empty.")
         return window, output
 
+    def window(self, site: Site) -> Window:
+        return self._slide(site)[0]
+
     def signal(self, site: Site) -> Signal:
         return Signal((site.image()[0], *self._slide(site)[1]))
 
     def lower(self, op: Emitter, site: Site, *inputs: Value) -> Lowered:
-        (x,), window, shape = inputs, self._slide(site)[0], self.signal(site).shape
+        (x,), window, shape = inputs, self.window(site), self.signal(site).shape
         if self.mode == "max":
             y = op.pool(shape, "max", x, window)
         elif self.mode == "average":

@@ -38,7 +38,7 @@ class Holdings(Store):
         remembered = {array_name(s, m): w.shape for s, w in slots.items() if w.trains for m in memories(analysis)}
         super().__init__(device, {**dict.fromkeys(TOTALS, ()), **values, **best, **remembered})
         self.totals, self.values, self.best = (self.span(list(names)) for names in (TOTALS, values, best))
-        self.origins = {**state.origins, **{array_name(slot): origin(analysis, slot) for slot in slots}}
+        self.origins = {**state.origins, **{array_name(s): origin(analysis.types[s[0]], s[1]) for s in slots}}
         old = {name: array for name, array in state.arrays.items() if name not in TOTALS}
         self._spare = {n: array for n, array in old.items() if (is_shelved(n) or not slot_of(n)[1]) and n not in values}
         unchanged = all([self._carry_weight(analysis, state, name) for name in values])  # noqa: C419

@@ -19,12 +19,14 @@ from engine.files import keep_copy, replacing
 from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.file import check_version, format_graph, parse_graph
+from engine.nodes.base import NodeType
 from engine.program.lowering import array_name, slot_of
 from engine.program.steps import TOTALS
 from engine.training.history import COLUMNS
 from engine.training.holdings import is_shelved
 from engine.training.network import Network
 from engine.training.state import Progress, RunState
+from engine.training.weights import origin
 
 SUFFIX = ".safetensors"
 FORMAT = "gradwire-model"
@@ -62,7 +64,6 @@ class _Record(BaseModel):
     encoder: dict[str, Any]
     fingerprint: str
     progress: Progress
-    origins: dict[str, str]
     baseline: tuple[float, ...]
 
 
@@ -78,12 +79,10 @@ def write_model(model: Model, path: Path, *, supersedes: Collection[str] = ()) -
         if key in graph and not is_shelved(name):
             tensors[".".join(filter(None, [graph[key].id, weight, memory]))] = array
     progress = replace(state.progress, history=replace(state.progress.history, points=[]))
-    origins = {name: digest for name, digest in state.origins.items() if slot_of(name)[0][0] in graph}
     record = _Record(
         encoder=state.encoder.to_json(),
         fingerprint=state.fingerprint,
         progress=progress,
-        origins=origins,
         baseline=state.baseline,
     )
     metadata = {
@@ -152,7 +151,7 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
     if not sound or progress.history.stride < 1 or history.shape[1:] != (len(COLUMNS),):
         raise UserError("its record of the run is damaged.")
     progress.history.points = list(map(tuple, history.tolist()))
-    arrays = {}
+    arrays, origins = {}, {}
     for name, array in tensors.items():
         id, weight, memory = [*name.split(".", 2), "", ""][:3]
         node = graph.named(id)
@@ -160,8 +159,9 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
             arrays[name[1:]] = array
         elif node and weight.isidentifier() and (not memory or memory.isidentifier()):
             arrays[array_name((node.key, weight), memory)] = array
+            if isinstance(node.checked, NodeType) and not memory:
+                origins[array_name((node.key, weight))] = origin(node.checked, weight)
         else:
             raise UserError(f'its array "{name}" belongs to no node of its graph.')
-    origins = {name: digest for name, digest in record.origins.items() if name in arrays}
     state = RunState(arrays, Encoder.from_json(record.encoder), record.fingerprint, progress, origins, record.baseline)
     return Model(graph, state, metadata.get("stamp", ""))

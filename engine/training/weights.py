@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.graph.analysis import Analysis
 from engine.ir import random
+from engine.nodes.base import NodeType
 from engine.nodes.layers import Layer
 from engine.program.lowering import Slot
 
@@ -29,11 +30,10 @@ def fill_start(out: np.ndarray, analysis: Analysis, slot: Slot) -> None:
         flat[start : start + count] = draws * weight.spread
 
 
-def origin(analysis: Analysis, slot: Slot) -> str:
+def origin(node: NodeType, array: str) -> str:
     """A digest of those of a node's settings that decide how this array starts."""
-    node = analysis.types[slot[0]]
-    settings = [getattr(node, name, None) for name in (slot[1], "value")]
-    if isinstance(node, Layer) and slot[1] == "weight" and node.weight is None:
+    settings = [getattr(node, name) for name in (array, "value") if name in type(node).model_fields]
+    if isinstance(node, Layer) and array == "weight" and node.weight is None:
         settings += [node.init, node.init in ("normal", "uniform") and node.init_scale]
     return hashlib.blake2b(repr((node.kind, settings)).encode(), digest_size=6).hexdigest()
 

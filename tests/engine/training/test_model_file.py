@@ -11,7 +11,7 @@ from engine.errors import UserError
 from engine.graph.file import format_graph
 from engine.training.model_file import Model, read_model, write_model
 from engine.training.project import open_project, save_project
-from tests.support.nets import affine, assert_same_bits, chain, dataset_of, trained, weights_of
+from tests.support.nets import affine, assert_same_bits, chain, dataset_of, start, trained, weights_of
 
 NODES = {"first": affine(5), "bend": "relu", "scores": affine(), "loss": "softmax_loss"}
 
@@ -49,6 +49,13 @@ def test_a_model_predicts_without_its_data(tmp_path, nodes):
     network = model.network(open_device("numpy", np.dtype("float32")))
     assert (network.predict(run.dataset.x) == run.network.predict(run.dataset.x)).all()
     assert model.state.encoder == run.dataset.encoder
+
+
+def test_saved_weights_go_on_unless_their_start_is_changed_afterwards(run, saved):
+    model = read_model(saved)
+    assert_same_bits(weights_of(start(model.graph, state=model.state)), weights_of(run))
+    zeroed = start(chain(NODES | {"first": affine(5, init="zeros")}), state=model.state)
+    assert not weights_of(zeroed)["first", "weight"].any()
 
 
 def rewrite(path, change):
