@@ -48,20 +48,28 @@ def baselines(analysis: Analysis, losses: Sequence[Loss]) -> list[Candidate]:
     if kind == SquaredLoss.kind and rows * features**2 <= MOST_SOLVED:
         linear = graph({}, optimizer="normal_equations")
     else:
-        # The penalty is scikit-learn's default, C = 1. Without one, separable classes have no best weights.
         linear = graph(
             {"init": "zeros"},
             learning_rate=min(0.1, 0.3 / math.sqrt(features)),
             schedule="cosine",
             batch_size=BATCH,
             epochs=min(500, max(10, STEPS * BATCH // rows)),
-            l2=0.5 / rows,
         )
     constant = graph({"init": "zeros", "frozen": True}, precision=analysis.training.dtype.name)
     return [Candidate({}, constant, "constant"), Candidate({}, linear, "linear")]
 
 
-def with_best_guess(constant: Graph, dataset: Dataset) -> Graph:
+def for_fold(baseline: Candidate, dataset: Dataset) -> Graph:
+    """The baseline's graph, with the settings that depend on a fold's training rows."""
+    if baseline.role == "constant":
+        return _with_best_guess(baseline.graph, dataset)
+    if baseline.graph["loss"].type == SquaredLoss.kind:
+        return baseline.graph
+    # scikit-learn's default penalty, C = 1. Without one, classes that can be separated have no best weights.
+    return with_settings(baseline.graph, "training", l2=0.5 / len(dataset.train))
+
+
+def _with_best_guess(constant: Graph, dataset: Dataset) -> Graph:
     """The constant baseline, set to the mean of the training rows or to the shares of their classes."""
     assert dataset.y is not None
     targets, kind, classes = dataset.y[dataset.train], constant["loss"].type, len(dataset.schema.classes)

@@ -121,4 +121,4 @@ def _means(trials: Sequence[Measures], folds: int) -> Scores:
 def score_text(name: str, value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return "–"
-    return f"{value:.1%}" if name == "accuracy" else f"{value:.4g}"
+    return f"{value:.1%}" if name == "accuracy" else f"{value:.{2 if name.endswith('_se') else 4}g}"

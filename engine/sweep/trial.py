@@ -15,7 +15,7 @@ from engine.data.prepare import refit
 from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.structure import Structure
-from engine.sweep.baselines import with_best_guess
+from engine.sweep.baselines import for_fold
 from engine.sweep.study import Study
 from engine.training.measures import Measures
 from engine.training.pacing import Slices
@@ -42,7 +42,7 @@ class Outcome:
 def run_trial(study: Study, trial: Trial, wanted: Callable[[], bool] = lambda: True) -> Outcome:
     """The same bits wherever it runs, since it takes one thread and draws only from the graph's seeds."""
     try:
-        run, slices = _start(study, trial), Slices(SLICE_SECONDS)
+        run, slices = start_trial(study, trial), Slices(SLICE_SECONDS)
         while not run.finished:
             if not wanted():
                 return Outcome("failed", "Cancelled.")
@@ -54,7 +54,7 @@ def run_trial(study: Study, trial: Trial, wanted: Callable[[], bool] = lambda: T
         return Outcome("failed", "There is not enough memory: use fewer jobs, or a smaller batch or network.")
 
 
-def _start(study: Study, trial: Trial) -> Run:
+def start_trial(study: Study, trial: Trial) -> Run:
     entry, (restart, fold) = study.entries[trial[0]], divmod(trial[1], study.folds)
     graph = entry.candidate.graph.copy()
     structure = Structure(graph)
@@ -65,8 +65,8 @@ def _start(study: Study, trial: Trial) -> Run:
     # The rows that score the fold take the test set's place, which a run never looks at.
     sides = entry.division.sides(fold, stops_early=stops_early)
     dataset = refit(structure.data, structure.target_use, *sides, dtype=training.dtype, source=entry.source)
-    if entry.candidate.role == "constant":
-        graph = with_best_guess(graph, dataset)
+    if entry.candidate.role != "candidate":
+        graph = for_fold(entry.candidate, dataset)
     run = Run(Analysis(graph, dataset.schema), dataset, _device(study.device, training.dtype))
     if run.obstacle:
         raise UserError(run.obstacle)

@@ -110,7 +110,7 @@ class ScoresPlot(Plot):
         picture = np.zeros((up, across, 4), np.uint8)
         for (x, y), row in self.cells.items():
             if done[y, x]:
-                picture[y, x] = theme.mix(weak, strong, float(shares[y, x])).getRgb()
+                picture[y, x] = np.array(theme.mix(weak, strong, float(shares[y, x])).getRgb())
             bad = row.status in ("diverged", "failed")
             if (bad or done[y, x]) and errors.size <= MOST_LABELLED_CELLS:
                 ink = colors.error if bad else colors.on_accent if shares[y, x] > 0.6 else colors.text

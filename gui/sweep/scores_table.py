@@ -77,8 +77,10 @@ class ScoresTable(QTableView):
         self._cells.setHorizontalHeaderLabels([*names, *scores])
         metrics = self.fontMetrics()
         for column, title in enumerate([*names, *scores]):
-            wanted = max(self.sizeHintForColumn(column), *map(metrics.horizontalAdvance, title.split("\n")))
-            self.setColumnWidth(column, wanted + 10)
+            wanted = max(self.sizeHintForColumn(column), *(metrics.horizontalAdvance(t) + 4 for t in title.split("\n")))
+            self.setColumnWidth(column, wanted + 6)
+        if self._best is not None and self.chosen is None and all(row.status != "waiting" for row in table.rows):
+            self.scrollTo(self._sorted.mapFromSource(self._cells.index(self._best, 0)))
 
 
 def _entries(table: Table, row: Row, second: str | None) -> list[tuple[str, Any]]:
