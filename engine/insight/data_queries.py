@@ -13,6 +13,8 @@ from engine.data.read import read
 from engine.data.select import select
 from engine.data.source import TEST
 from engine.graph.suggest import Facts
+from engine.insight.boundary import points
+from engine.insight.plane import plane_of, sample
 from engine.insight.query import Context, Query
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
@@ -63,3 +65,26 @@ class Download(Query):
 
     def answer(self, context: Context) -> None:
         download(self.name, context.report)
+
+
+@dataclass(frozen=True)
+class Erasable:
+    """The data's own rows that the boundary plot shows."""
+
+    rows: np.ndarray
+    places: np.ndarray
+    """`[rows, 2]` in the user's units: both features, or the one feature and the target."""
+    trains: np.ndarray
+
+
+@dataclass(frozen=True)
+class ErasableQuery(Query):
+    follows_weights = False
+
+    def answer(self, context: Context) -> Erasable:
+        dataset, source = context.dataset, context.graph.input()
+        own = len(dataset.x) - len(source.settings.get("painted") or () if source else ())
+        rows = np.concatenate([sample(dataset.train), sample(dataset.validation)])
+        shown = points(dataset, plane_of(dataset)).splits.values()
+        places = np.concatenate([np.column_stack(split)[:, :2] for split in shown])
+        return Erasable(rows[rows < own], places[rows < own], np.isin(rows[rows < own], dataset.train))

@@ -23,7 +23,8 @@ Offer = tuple[str, str, Callable[[], None]]
 
 class OfferBar(QFrame):
     def __init__(self, bench: Workbench) -> None:
-        super().__init__(objectName="offer")
+        super().__init__()
+        self.setObjectName("offer")
         self._bench, self.job = bench, Job(bench.link)
         self._offer: Offer | None = None
         self._failure = ""
@@ -57,15 +58,18 @@ class OfferBar(QFrame):
         data, encoder = node.checked if node else None, link.data.encoder
         if not isinstance(data, Input):
             return None
+        loaded = any(link.data.rows)
         if builtin := BUILTIN.get(data.source):
             if builtin.kind == "download" and not is_downloaded(data.source):
                 text = f"{builtin.title} is not on this computer yet. {builtin.description}"
                 return text, "Download", partial(self._download, data.source)
             return None
         for name, path in ("source", data.source), ("test_source", data.test_source):
-            if encoder is None and path and path not in BUILTIN and not os.path.exists(path):  # noqa: PTH110
+            if not loaded and path and path not in BUILTIN and not os.path.exists(path):  # noqa: PTH110
                 return f"The data is no longer at {path}.", "Find it…", partial(self._find, name, Path(path))
-        table = encoder and encoder.pixels is None and Path(data.source).suffix.lower() not in (".npz", ".npy")
+        table = (
+            loaded and encoder and encoder.pixels is None and Path(data.source).suffix.lower() not in (".npz", ".npy")
+        )
         if encoder and table and encoder.outputs and not data.target:
             text = f"Which column is to be predicted? Until you say, it is the last, “{encoder.outputs[0].name}”."
             return text, "Choose the target…", partial(edit_columns, self._bench)

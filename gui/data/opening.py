@@ -52,7 +52,7 @@ def edit_columns(bench: Workbench) -> None:
 def has_preview(bench: Workbench) -> bool:
     source = bench.document.graph.input()
     builtin = BUILTIN.get(str(source.settings.get("source", "spiral"))) if source else None
-    return source is not None and (builtin is None or builtin.kind != "generated")
+    return builtin.kind != "generated" if builtin else bool(source and source.settings["source"])
 
 
 def _preview(bench: Workbench, settings: Mapping[str, Any], *, editing: bool, in_place: bool) -> None:

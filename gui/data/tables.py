@@ -19,6 +19,7 @@ from engine.data.preview import ColumnPreview, Preview
 from engine.nodes.source import ColumnType
 from gui import theme
 from gui.inspector.parts import as_tip
+from gui.widgets import having
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
@@ -88,7 +89,8 @@ class _Histogram(QStyledItemDelegate):
 
 class _Table(QTableView):
     def __init__(self, source: _Model) -> None:
-        super().__init__(showGrid=False, alternatingRowColors=True, wordWrap=False, tabKeyNavigation=False)
+        super().__init__()
+        having(self, showGrid=False, alternatingRowColors=True, wordWrap=False, tabKeyNavigation=False)
         self.source = source
         self.setModel(source)
         self.verticalHeader().hide()
@@ -173,7 +175,9 @@ class Thumbnails(QListWidget):
     SIDE = 72
 
     def __init__(self) -> None:
-        super().__init__(viewMode=QListWidget.ViewMode.IconMode, resizeMode=QListWidget.ResizeMode.Adjust)
+        super().__init__()
+        self.setViewMode(QListWidget.ViewMode.IconMode)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
         self.setIconSize(QSize(self.SIDE, self.SIDE))
         self.setGridSize(QSize(self.SIDE + 18, self.SIDE + 28))
         self.setMovement(QListWidget.Movement.Static)

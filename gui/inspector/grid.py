@@ -18,10 +18,11 @@ class WeightGrid(QDialog):
     """The last axis runs across, and the others down."""
 
     def __init__(self, parent: QWidget, title: str, values: np.ndarray, inputs: tuple[str, ...] = ()) -> None:
-        super().__init__(parent, windowTitle=title)
+        super().__init__(parent)
+        self.setWindowTitle(title)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._shape = values.shape
-        self.numbers: list[Any] = []
+        self.numbers: Any = []
         """Once accepted, as nested lists."""
         flat = values.reshape(-1, values.shape[-1])
         self.table = QTableWidget(*flat.shape)

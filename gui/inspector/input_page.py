@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.data.builtin import BUILTIN
+from engine.data.words import count
 from engine.nodes.ends import Input
 from engine.nodes.settings import describe
 from gui.data import opening
@@ -31,7 +32,7 @@ class InputPage(NamedPage):
         builtin = BUILTIN.get(source)
         self.about = builtin.description if builtin else self.about
         titles: list[tuple[str, Any]] = [(known.title, name) for name, known in BUILTIN.items()]
-        own = [] if builtin else [(Path(source).name, source)]
+        own = [] if builtin else [(Path(source).name or "No data", source)]
         self.source = Choice([*own, ("File…", _FILE), ("Folder of images…", _FOLDER), *titles])
         self.source.box.setObjectName("source")
         self.source.box.setAccessibleName("Source")
@@ -58,7 +59,8 @@ class InputPage(NamedPage):
         data, settings = self.bench.link.data, self.node.settings
         self.source.show_value(self._source())
         sides = zip(data.rows, ("training", "validation", "test"), strict=True)
-        self.rows.setText(" · ".join(f"{count:,} {side}" for count, side in sides if count) + " rows" * any(data.rows))
+        parts = [f"{rows:,} {side}" for rows, side in sides if rows]
+        self.rows.setText(" · ".join(parts + [f"{count(len(data.notes), 'note')} below"] * bool(data.notes)))
         self.notes.say("\n".join(f"• {note}" for note in data.notes[:40]))
         self._painting.setVisible(bool(settings.get("painted") or settings.get("erased")))
 

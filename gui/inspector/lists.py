@@ -22,7 +22,8 @@ class _TickList(QListWidget):
     toggled = Signal(int)
 
     def __init__(self) -> None:
-        super().__init__(uniformItemSizes=True)
+        super().__init__()
+        self.setUniformItemSizes(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.itemClicked.connect(self._toggle)
 
@@ -58,7 +59,7 @@ class Ticks(Editor):
 
     def show_value(self, value: Any) -> None:
         written = value if isinstance(value, list) else [value] if isinstance(value, str) else []
-        self._chosen = [self._places[v] if v in range(len(self._places)) else v for v in written]
+        self._chosen = [self._places[v] if isinstance(v, int) and 0 <= v < len(self._places) else v for v in written]
         # A name that is not in the data stays in the list, so that it can be unticked.
         unknown = [name for name in self._chosen if name not in self._options]
         if self._shown != (shown := [*unknown, *self._options]):

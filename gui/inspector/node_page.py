@@ -22,6 +22,7 @@ from gui.inspector.lists import MOST_LISTED, InputOrder, Ticks
 from gui.inspector.page import Page, prior_text
 from gui.inspector.parts import Line, Text, beside
 from gui.inspector.pictures import CurvePlot, Formula, Typesetter
+from gui.widgets import having
 from gui.workbench import Workbench
 
 _EMPTY = {"l1": "as training", "l2": "as training", "stride": "as size", "weight": "not typed", "bias": "not typed"}
@@ -29,10 +30,11 @@ _EMPTY = {"l1": "as training", "l2": "as training", "stride": "as size", "weight
 
 
 def ordered_names(definition: type[NodeType]) -> list[str]:
-    """The headline settings, then the type's own, then those that it inherits."""
+    """The headline settings, then the type's own, then those that it inherits. Freezing comes last."""
     fields = definition.model_fields
     declared = [name for base in definition.__mro__ for name in getattr(base, "__annotations__", {}) if name in fields]
-    return list(dict.fromkeys((*definition.headline, *(fields[name].alias or name for name in declared))))
+    names = dict.fromkeys((*definition.headline, *(fields[name].alias or name for name in declared)))
+    return sorted(names, key=lambda name: name == "frozen")
 
 
 def usual_editors(definition: type[NodeType]) -> dict[str, Editor]:
@@ -48,7 +50,7 @@ class NamedPage(Page):
         self.key = keys[0]
         definition = self.node.definition
         self.about = definition.summary().replace("`", "") if definition else ""
-        self.name = QLineEdit(objectName="name", accessibleName="Name", maximumWidth=130, minimumWidth=60)
+        self.name = having(QLineEdit(), objectName="name", accessibleName="Name", maximumWidth=130, minimumWidth=60)
         self.name.editingFinished.connect(self._rename)
         self.sizes = Line(tone="muted")
         title = Line(definition.title if definition else self.node.type, "heading")
@@ -70,6 +72,9 @@ class NamedPage(Page):
         shape, site = analysis.shape(self.key), analysis.sites.get(self.key)
         if self.node.bypassed or shape is None:
             return "bypassed" * self.node.bypassed
+        if self.node.type == "input":
+            ports = [(port.name, analysis.signals.get((self.key, port.name))) for port in self.node.outputs]
+            return " · ".join(f"{name}: {shape_text(signal.shape)}" for name, signal in ports if signal)
         shapes = ", ".join(shape_text(signal.shape) for signal in site.inputs[:4]) if site else ""
         count = analysis.parameters(self.key)
         parameters = f" · {count:,} parameter{'s' * (count > 1)}" if count else ""
@@ -96,13 +101,18 @@ class NodePage(NamedPage):
             kinds.edited.connect(self._retype)
             self.add(beside(Line("Make it a"), kinds, grow=1))
             return
-        if definition.formula:
-            self.add(Formula(definition.formula, typesetter))
+        self.plot = CurvePlot() if curve(definition()) else None
+        formula = Formula(definition.formula, typesetter) if definition.formula else None
+        # Under several settings, a plot would be out of sight.
+        side_by_side = len(describe(definition)) > 1
+        if formula and self.plot and side_by_side:
+            self.body.addWidget(beside(formula, self.plot), 100)
+        elif formula:
+            self.add(formula)
         self.form = self.add_form(definition, keys, ordered_names(definition), self._editors(definition))
         if len(self._inputs()) > 1:
             self.add(InputOrder(self.document, self.key))
-        if curve(definition()):
-            self.plot = CurvePlot()
+        if self.plot and not side_by_side:
             self.body.addWidget(self.plot, 100)
 
     def outline(self) -> Hashable:
@@ -141,6 +151,7 @@ class NodePage(NamedPage):
         for name, info in describe(definition).items():
             if info.kinds == ("number", "list"):
                 editors[name] = Entry(info, _EMPTY.get(name, ""), ("grid", partial(self._open_grid, name)))
+                editors[name].wide = name in definition.headline
         return editors
 
     def _retype(self, kind: str, _merge: bool) -> None:

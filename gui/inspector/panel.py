@@ -15,6 +15,7 @@ from gui.inspector.page import Page
 from gui.inspector.parts import Text, column
 from gui.inspector.pictures import Typesetter
 from gui.inspector.training_page import TrainingPage
+from gui.widgets import having
 from gui.workbench import Panel, Workbench
 
 
@@ -28,7 +29,7 @@ class Inspector(QWidget):
         self.page: Page | None = None
         self._outline: Hashable = None
         self._watching = False
-        self.area = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.area = having(QScrollArea(widgetResizable=True), focusPolicy=Qt.FocusPolicy.NoFocus)
         self.area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.help = Text()
         self.help.setFont(theme.font(11))

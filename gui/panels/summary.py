@@ -13,6 +13,7 @@ from engine.ir.schema import shape_text
 from engine.training.predictions import as_text
 from gui import theme
 from gui.document.document import Document
+from gui.widgets import having
 from gui.workbench import Panel, Workbench
 
 Index = QModelIndex | QPersistentModelIndex
@@ -97,7 +98,8 @@ class Summary(QTableView):
     """Its selection is the canvas's. Copying gives the whole table, for a spreadsheet."""
 
     def __init__(self, document: Document) -> None:
-        super().__init__(showGrid=False, alternatingRowColors=True, wordWrap=False, tabKeyNavigation=False)
+        super().__init__()
+        having(self, showGrid=False, alternatingRowColors=True, wordWrap=False, tabKeyNavigation=False)
         self._document, self._source = document, _Model()
         self._watching = self._following = False
         self.setModel(self._source)

@@ -1,0 +1,150 @@
+"""Using the network: on a typed row, a drawing, a picture or a whole file."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from engine.backends.array import ArrayDevice
+from engine.data.encode import Encoded, encode_drawing, encode_file, encode_row
+from engine.data.encoder import Encoder
+from engine.errors import UserError
+from engine.files import write_bytes
+from engine.graph.structure import Structure
+from engine.insight.query import Context, Query
+from engine.insight.report import write_report
+from engine.insight.report_scores import Scored, score_file, score_splits
+from engine.training.answers import decisions, in_user_units, probabilities
+from engine.training.model_file import Model
+from engine.training.network import Network
+from engine.training.predictions import csv_text, prediction_columns
+from engine.training.state import RunState
+
+MOST_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class Answer:
+    title: str
+    """The class, or the one value."""
+    parts: list[tuple[str, float]]
+    """The likeliest classes or labels with their probabilities, or the first values."""
+    chances: bool
+    warning: str
+    seen: np.ndarray | None
+    """An image as the network gets it: `[height, width, 3]` bytes."""
+
+
+@dataclass(frozen=True)
+class ModelQuery(Query):
+    held: RunState | None = field(default=None, kw_only=True)
+    """The weights to use when there is no run: a model predicts without its training data."""
+
+    def network(self, context: Context) -> Network:
+        if context.current or self.held is None:
+            return context.run.network
+        return self.model(context).network(ArrayDevice(Structure(context.graph).training.dtype))
+
+    def model(self, context: Context) -> Model:
+        return Model(context.graph, context.run.state(copy=False) if context.current or not self.held else self.held)
+
+
+@dataclass(frozen=True)
+class PredictOne(ModelQuery):
+    interval = 0.1
+    given: dict[str, str] | np.ndarray | Path
+    """A row as typed, the ink of a drawing, or a picture's file."""
+
+    @cached_property
+    def _encoded(self) -> list[tuple[Encoder, Encoded]]:
+        """For the latest encoder, so that a picture is not read again as training goes on."""
+        return []
+
+    def answer(self, context: Context) -> Answer:
+        network = self.network(context)
+        encoder, dtype = network.encoder, network.device.dtype
+        if not self._encoded or self._encoded[0][0] is not encoder:
+            if isinstance(self.given, dict):
+                encoded = encode_row(encoder, self.given, dtype)
+            elif isinstance(self.given, Path):
+                encoded = encode_file(encoder, self.given, labelled=False, dtype=dtype)
+            else:
+                encoded = encode_drawing(encoder, self.given, dtype)
+            self._encoded[:] = [(encoder, encoded)]
+        return answer_for(network, self._encoded[0][1])
+
+
+def answer_for(network: Network, encoded: Encoded) -> Answer:
+    raw, reading, schema = network.predict(encoded.x[:1]), network.readout, network.encoder.schema
+    if not np.isfinite(raw).all():
+        raise UserError("The network's output for this is not a finite number.")
+    if reading.task == "values":
+        values = in_user_units(network, raw)[0].tolist()
+        named = reading.target == (network.analysis.input, "y") and len(schema.targets) == len(values)
+        names = schema.targets if named else [f"output {place + 1}" for place in range(len(values))]
+        parts = list(zip(names, values, strict=True))
+        title = f"{len(values):,} values"
+    else:
+        chances, decided = probabilities(reading, raw)[0], decisions(reading, raw)[0]
+        names = schema.classes or schema.targets
+        parts = [(names[place], float(chances[place])) for place in np.argsort(-chances, kind="stable")]
+        title = names[decided] if schema.classes else ", ".join(np.array(names)[decided > 0]) or "none of the labels"
+    seen = None
+    if pixels := network.encoder.pixels:
+        image = encoded.x[0][[0, 1, 2] if schema.x_shape[0] >= 3 else [0, 0, 0]].transpose(1, 2, 0)
+        seen = np.ascontiguousarray((image / pixels.white).clip(0, 1) * 255, np.uint8)
+    return Answer(title, parts[:MOST_SHOWN], reading.task != "values", encoded.warnings[0], seen)
+
+
+def _refuse_overwriting(out: Path, context: Context, *inputs: Path) -> None:
+    data = Structure(context.graph).data
+    sources = [Path(source) for source in (data.source, data.test_source) if source] if data else []
+    if any(out.exists() and path.exists() and out.samefile(path) for path in (*inputs, *sources)):
+        raise UserError(f"{out.name} is the data itself: choose another name.")
+
+
+@dataclass(frozen=True)
+class PredictFile(ModelQuery):
+    path: Path
+    out: Path
+
+    def answer(self, context: Context) -> list[str]:
+        """Sentences on what was done."""
+        _refuse_overwriting(self.out, context, self.path)
+        network, report = self.network(context), context.report
+        encoded = encode_file(network.encoder, self.path, labelled=False, dtype=network.device.dtype, progress=report)
+        raw = network.predict(encoded.x, lambda share: report("Predicting", share))
+        text = csv_text(prediction_columns(network, encoded, raw))
+        report("Writing", None)
+        write_bytes(self.out, text.encode(errors="backslashreplace"))
+        warned = sum(map(bool, encoded.warnings))
+        done = f"Wrote {len(raw):,} predictions to {self.out.name}" + f", {warned:,} with a warning" * bool(warned)
+        return [f"{done}.", *encoded.notes]
+
+
+@dataclass(frozen=True)
+class ScoreFile(ModelQuery):
+    path: Path
+
+    def answer(self, context: Context) -> Scored:
+        state = self.model(context).state
+        return score_file(self.network(context), self.path, state.baseline, context.loaded, context.report)
+
+
+@dataclass(frozen=True)
+class WriteReport(ModelQuery):
+    out: Path
+    title: str
+    scored_file: Path | None = None
+    """Labelled rows to score beside the splits."""
+
+    def answer(self, context: Context) -> None:
+        network, model, dataset = self.network(context), self.model(context), context.loaded
+        _refuse_overwriting(self.out, context)
+        if not model.state.progress.trained:
+            raise UserError("There is nothing to report yet: train the network first.")
+        scores = score_splits(network, dataset, model.state, context.report) if dataset else []
+        if self.scored_file:
+            scores.append(score_file(network, self.scored_file, model.state.baseline, dataset, context.report))
+        write_report(self.out, self.title, network, model.state, dataset, scores)

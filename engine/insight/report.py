@@ -1,0 +1,175 @@
+"""One page of HTML to hand over with a model. It holds no script, and needs no other file."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from pathlib import Path
+
+from engine import __version__
+from engine.data.builtin import BUILTIN
+from engine.data.dataset import Dataset
+from engine.data.words import count, some
+from engine.files import write_bytes
+from engine.insight.report_figures import confusion_figure, fit_figure, graph_figure, learning_figure
+from engine.insight.report_scores import Scored
+from engine.ir.schema import shape_text
+from engine.training.equation import equations
+from engine.training.network import Network
+from engine.training.state import RunState
+
+_STYLE = """
+body { font: 13px/1.4 system-ui, sans-serif; color: #1e232c; background: #fff; max-width: 800px; margin: 20px auto;
+  padding: 0 16px; overflow-wrap: anywhere }
+h1 { font-size: 22px; margin: 0 } h2 { font-size: 14px; margin: 14px 0 5px; border-bottom: 1px solid #d3d7df }
+p, ul { margin: 4px 0 } ul { padding-left: 18px } .lead { font-size: 15px } small, th, figcaption { color: #5a6270 }
+table { border-collapse: collapse; width: 100% } th { font-weight: normal }
+td, th { padding: 2px 12px 2px 0; text-align: left; vertical-align: top }
+th:first-child { white-space: nowrap } .scores tr + tr { border-top: 1px solid #e8eaef }
+.plots { display: flex; gap: 16px; margin-top: 10px } figure { flex: 1; margin: 0; text-align: center }
+svg { width: 100%; font-size: 10.5px } text { fill: #5a6270 } .middle { text-anchor: middle } .end { text-anchor: end }
+.strong { font-weight: 600; fill: #1e232c } .count { fill: #1e232c; font-size: 9px }
+.card { fill: #f3f4f7; stroke: #b9bfca } .wire, .mark, .grid, polyline { fill: none } .wire { stroke: #7d8798 }
+.grid { stroke: #e8eaef } .mark { stroke: #5a6270; stroke-dasharray: 4 3 } circle { fill: #1f74c4; opacity: .45 }
+.cell, text.training { fill: #1f74c4 } text.validation { fill: #c56800 }
+polyline.training { stroke: #1f74c4; stroke-width: 1.5 } polyline.validation { stroke: #dd7500; stroke-width: 1.5 }
+@page { margin: 12mm } @media print { body { zoom: .82; margin: 0 auto } }
+"""
+
+
+def write_report(
+    path: Path, title: str, network: Network, state: RunState, dataset: Dataset | None, scores: Sequence[Scored]
+) -> None:
+    """`dataset` is the training data, if it is at hand. The plots show the last of the `scores`."""
+    body = [
+        f"<h1>{escape(title)}</h1>",
+        f'<p class="lead">{escape(_verdict(network, scores))}</p>',
+        *(["<h2>Scores</h2>", _score_table(scores, network)] if scores else []),
+        _plots(network, state, scores),
+        "<h2>Network</h2>",
+        graph_figure(network.analysis),
+        _facts(_training(network, state)),
+        "<h2>Data</h2>",
+        _facts(_data(network, state, dataset)),
+        _bullets([*(dataset.notes if dataset else ()), *(f"{s.title}: {note}" for s in scores for note in s.notes)]),
+        "<h2>What the model file holds</h2>",
+        f"<p>{escape(_holdings(network))}</p>",
+        f"<p><small>Made with Gradwire {__version__}.</small></p>",
+    ]
+    head = (
+        '<!doctype html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">\n'
+        f"<title>{escape(title)}</title>\n<style>{_STYLE}</style>"
+    )
+    write_bytes(path, "\n".join([head, *body, "</html>\n"]).encode(errors="replace"))
+
+
+def _verdict(network: Network, scores: Sequence[Scored]) -> str:
+    schema = network.encoder.schema
+    what = some(schema.targets) if schema.targets and network.readout.target == (network.analysis.input, "y") else ""
+    opening = f"Predicts {what}." if what else ""
+    if not scores:
+        return f"{opening} No labelled rows were at hand to score it."
+    scored = next((scored for scored in reversed(scores) if not scored.caveat), scores[-1])
+    first = scored.scores[0]
+    value, interval, baseline = first.cells
+    rows = count(scored.measures["rows"], "row")
+    spread = f" (95% interval {interval})" * bool(interval)
+    against = f", against {baseline} for a constant guess" * (baseline != "–")
+    doubt = f" {scored.caveat} New rows are likely to score worse." * bool(scored.caveat)
+    return f"{opening} {scored.title}, {rows}: {first.name} {value}{spread}{against}.{doubt}"
+
+
+def _score_table(scores: Sequence[Scored], network: Network) -> str:
+    names = "".join(f"<th>{score.name}</th><th>constant guess</th>" for score in scores[0].scores)
+    lines = [f"<tr><th></th><th>Rows</th>{names}</tr>"]
+    for scored in scores:
+        cells = "".join(
+            f"<td><b>{value}</b><br><small>{interval}</small></td><td>{baseline}</td>"
+            for value, interval, baseline in (score.cells for score in scored.scores)
+        )
+        caveat = f"<br><small>{escape(scored.caveat)}</small>" * bool(scored.caveat)
+        lines.append(f"<tr><td>{escape(scored.title)}{caveat}</td><td>{scored.measures['rows']:,}</td>{cells}</tr>")
+    data = network.analysis.data
+    method = "by Wilson's formula" if network.readout.task == "classes" else "by resampling the rows"
+    if data and data.group:
+        method = f"by resampling whole groups of “{escape(data.group)}” in the splits, and elsewhere {method}"
+    guess = "commonest class" if network.readout.task == "classes" else "mean"
+    return (
+        f'<table class="scores">{"".join(lines)}</table>\n'
+        f"<p><small>Under a score is its 95% interval, {method}. It covers the luck of the rows, not of training. "
+        f"The constant guess is the training rows' {guess}.</small></p>"
+    )
+
+
+def _plots(network: Network, state: RunState, scores: Sequence[Scored]) -> str:
+    progress, schema = state.progress, network.encoder.schema
+    figures = [
+        (learning_figure(progress.history, progress.best_epoch if progress.restored else None), "How it learned")
+    ]
+    for last in scores[-1:]:
+        if last.confusion is not None:
+            figures.append((confusion_figure(last.confusion, schema.classes), f"{last.title}: rows by class"))
+        elif last.pairs is not None:
+            target = schema.targets[0] if network.readout.target == (network.analysis.input, "y") else "first value"
+            figures.append((fit_figure(last.pairs, target), f"{last.title}: {count(len(last.pairs), 'row')}"))
+    drawn = (f"<figure>{svg}<figcaption>{escape(caption)}</figcaption></figure>" for svg, caption in figures if svg)
+    return f'<div class="plots">{"".join(drawn)}</div>'
+
+
+def _training(network: Network, state: RunState) -> Iterable[tuple[str, str]]:
+    training, progress = network.analysis.training, state.progress
+    written = training.written()
+    if training.optimizer == "normal_equations":
+        names = ["optimizer", "l2"]
+    else:
+        names = ["optimizer", "learning_rate", "batch_size", "schedule", "l1", "l2", "patience", "seed"]
+        names += ["momentum"] * (training.optimizer in ("momentum", "nesterov"))
+    settings = ", ".join(
+        f"{name} {written[name]}".replace("_", " ") for name in names if written.get(name) or name == "seed"
+    )
+    ending = f"; the weights are those of epoch {progress.best_epoch:,}" * progress.restored
+    ending += "; it diverged, and these are the last finite weights" * (progress.divergence is not None)
+    size = count(network.analysis.total_parameters, "parameter")
+    yield "Training", f"{size}, {count(progress.epoch, 'epoch')}{ending}. Settings: {settings}."
+    if marks := progress.history.marks:
+        yield "Edited on the way", some([f"{text} (epoch {epoch:.0f})" for epoch, text in marks], 8)
+    for line in equations(network):
+        yield "Equation", line
+
+
+def _data(network: Network, state: RunState, dataset: Dataset | None) -> Iterable[tuple[str, str]]:
+    encoder, data = network.encoder, network.analysis.data
+    assert data is not None
+    # A file's folder is its owner's business.
+    sources = [BUILTIN[s].title if s in BUILTIN else Path(s).name for s in (data.source, data.test_source) if s]
+    yield "Source", f"{' and '.join(sources)}, fingerprint {state.fingerprint or 'none: it was trained elsewhere'}"
+    if dataset is None:
+        yield "Rows", "The training data was not at hand, or has changed, so its splits and exclusions are not shown."
+    else:
+        sides = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
+        how = f"at random with seed {data.split_seed}" if data.split == "random" else "in order"
+        yield "Rows", f"{', '.join(f'{len(rows):,} {side}' for side, rows in sides.items())}; split {how}"
+    used = [coding.name for coding in encoder.inputs]
+    yield "Reads", some(used, 40) if used else f"images of {shape_text(encoder.schema.x_shape)}"
+    known = {*used, *(coding.name for coding in encoder.outputs)}
+    if used and (unused := [name for name in encoder.layout if name not in known]):
+        yield "Does not read", some(unused, 40)
+
+
+def _holdings(network: Network) -> str:
+    analysis, data = network.analysis, network.analysis.data
+    keepers = dict.fromkeys(analysis.graph[key].id for (key, _), w in analysis.arrays.items() if w.role == "memory")
+    held = [f"all the training rows, which “{name}” remembers" for name in keepers]
+    held += [count(len(data.painted), "painted point")] if data and data.painted else []
+    rows = f"It holds {' and '.join(held)}: share it only with those who may see them." if held else "No training rows."
+    return (
+        f"{rows} It has the graph with its notes and the path to the data, the weights, the history, the names of "
+        "columns, classes and categories, and each column's mean, spread and extremes."
+    )
+
+
+def _facts(facts: Iterable[tuple[str, str]]) -> str:
+    return f"<table>{''.join(f'<tr><th>{name}</th><td>{escape(text)}</td></tr>' for name, text in facts)}</table>"
+
+
+def _bullets(sentences: Sequence[str]) -> str:
+    return f"<ul>{''.join(f'<li>{escape(sentence)}</li>' for sentence in sentences)}</ul>" if sentences else ""

@@ -1,0 +1,47 @@
+"""Adds the Predict panel and the report to the window. Their code is imported when it is first needed."""
+
+from typing import TYPE_CHECKING
+
+from gui.actions import Action
+from gui.predict.model import held_state, model_encoder
+from gui.shell.dialogs import ask_save_path
+from gui.workbench import Panel, Workbench
+
+if TYPE_CHECKING:
+    from gui.predict.panel import PredictPanel
+
+
+def install(bench: Workbench) -> None:
+    built: list[PredictPanel] = []
+
+    def build() -> "PredictPanel":
+        from gui.predict.panel import PredictPanel
+
+        built.append(PredictPanel(bench))
+        return built[0]
+
+    def use_file(scoring: bool) -> None:
+        bench.docks.show("predict")
+        built[0].ask_for_data(scoring=scoring)
+
+    def export_report() -> None:
+        from engine.insight.predict_queries import WriteReport
+
+        files = bench.files
+        if out := ask_save_path(bench.window, "Export a report", files.folder / f"{files.title}.html", "Web pages"):
+            query = WriteReport(out, files.title, built[0].scored if built else None, held=held_state(bench.link))
+            bench.link.ask(query, lambda _: bench.say(f"Wrote the report to {out}."), bench.warn)
+
+    def has_model() -> bool:
+        return model_encoder(bench.link) is not None
+
+    bench.docks.add(Panel("predict", "Predict", "plots", build))
+    bench.add_actions(
+        [
+            Action(
+                "Predict a file…", "Train", lambda: use_file(False), 21, icon="table-arrow-right", enabled=has_model
+            ),
+            Action("Score a labelled file…", "Train", lambda: use_file(True), 21, enabled=has_model),
+            Action("Report as HTML…", "File/Export", export_report, 20, enabled=lambda: bench.link.status.trained),
+        ]
+    )
