@@ -4,6 +4,7 @@ import math
 import zipfile
 import zlib
 from pathlib import Path
+from tokenize import TokenError
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def _load(path: Path) -> dict[str, np.ndarray]:
             known = {stem + ending for stem in "xy" for ending in _SIDES}
             wanted = [key for key in loaded.files if key.lower() in known] or loaded.files
             return {key.lower(): np.asarray(loaded[key]) for key in wanted}
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         if "object" in str(error).lower() and "pickled" not in str(error):
             raise UserError(f"{path.name} holds Python objects, which are never loaded: save plain arrays.") from None
         raise UserError(f"{path.name} is not a NumPy file, or is damaged.") from None
