@@ -60,7 +60,7 @@ def open_file(canvas: Canvas, content: bytes) -> None:
 
 
 def frame_ms(canvas: Canvas, start: QPoint, button: Qt.MouseButton) -> float:
-    """The median time from a mouse move to the painted frame, on a drag out and back."""
+    """The mean time from a mouse move to the painted frame, on a drag out and back."""
     window, times = canvas.windowHandle(), []
     QTest.mousePress(window, button, NO_KEYS, start)
     for step in range(1, FRAMES + 1):
@@ -69,7 +69,7 @@ def frame_ms(canvas: Canvas, start: QPoint, button: Qt.MouseButton) -> float:
         QApplication.processEvents()
         times.append(time.perf_counter() - began)
     QTest.mouseRelease(window, button, NO_KEYS, start)
-    return 1000 * statistics.median(times)
+    return 1000 * statistics.fmean(times)
 
 
 def frames(canvas: Canvas, size: int) -> dict[str, float]:
@@ -85,9 +85,11 @@ def frames(canvas: Canvas, size: int) -> dict[str, float]:
             canvas.pan(canvas.visible_area().center() - card.rect.center())
         start = canvas.camera.to_view(card.header.center()).toPoint()
         document.select([middle])
+        QApplication.processEvents()
         results[f"Pan, {view}"] = frame_ms(canvas, start, Qt.MouseButton.MiddleButton)
         results[f"Drag a node, {view}"] = frame_ms(canvas, start, Qt.MouseButton.LeftButton)
         document.select(node.key for node in document.graph.nodes())
+        QApplication.processEvents()
         results[f"Drag all, {view}"] = frame_ms(canvas, start, Qt.MouseButton.LeftButton)
     return results
 
@@ -117,7 +119,8 @@ def main() -> None:
     canvas.resize(1000, 560)
     canvas.show()
     QTest.qWaitForWindowExposed(canvas)
-    small, large = frames(canvas, 20), frames(canvas, 1000)
+    rounds = [(frames(canvas, 20), frames(canvas, 1000)) for _ in range(3)]
+    small, large = ({name: min(pair[side][name] for pair in rounds) for name in rounds[0][0]} for side in (0, 1))
     print("| Milliseconds a frame | 20 nodes | 1,000 nodes | Ratio |\n|---|---|---|---|")
     for name, ms in small.items():
         print(f"| {name} | {ms:.2f} | {large[name]:.2f} | {large[name] / ms:.1f} |")

@@ -1,13 +1,15 @@
 """Every colour, size and font, in light and dark."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, Literal
 
 import numpy as np
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QGuiApplication, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
+
+from engine.paths import ASSETS
 
 Mode = Literal["system", "light", "dark"]
 
@@ -149,9 +151,12 @@ def _signed(dark: bool) -> np.ndarray:
 
 def mix(base: QColor, other: QColor, share: float) -> QColor:
     """`base` with this share of `other` in it."""
-    pairs = ((base.red(), other.red()), (base.green(), other.green()), (base.blue(), other.blue()))
-    red, green, blue = (round(a + (b - a) * share) for a, b in pairs)
-    return QColor(red, green, blue)
+    return QColor(_mixed(base.rgb(), other.rgb(), share))
+
+
+@lru_cache(maxsize=512)
+def _mixed(base: int, other: int, share: float) -> int:
+    return sum(round((base >> at & 255) * (1 - share) + (other >> at & 255) * share) << at for at in (0, 8, 16))
 
 
 def faded(color: QColor, opacity: float) -> QColor:
@@ -240,6 +245,7 @@ def _style_sheet(colors: Theme) -> str:
     c = {name: getattr(colors, name).name() for name in _COLORS}
     hover, chosen = mix(colors.panel, colors.text, 0.09).name(), mix(colors.background, colors.accent, 0.25).name()
     off, handle = mix(colors.panel, colors.text, 0.4).name(), mix(colors.panel, colors.text, 0.25).name()
+    controls = (ASSETS / "controls").as_posix()
     return f"""
     QToolTip {{ background: {c["raised"]}; color: {c["text"]}; border: 1px solid {c["border"]}; padding: 4px; }}
     QMainWindow::separator {{ background: {c["border"]}; width: 1px; height: 1px; }}
@@ -269,6 +275,27 @@ def _style_sheet(colors: Theme) -> str:
         padding: 2px 4px; }}
     .QLineEdit:focus {{ border-color: {c["accent"]}; }}
     QAbstractSpinBox .QLineEdit, QComboBox .QLineEdit {{ border: 0; padding: 0; background: transparent; }}
+    QComboBox, QAbstractSpinBox {{ background: {c["background"]}; border: 1px solid {c["border"]}; border-radius: 4px;
+        padding: 2px 4px; min-height: 17px; }}
+    QComboBox {{ padding-left: 6px; combobox-popup: 0; }}
+    QComboBox:hover, QAbstractSpinBox:hover {{ border-color: {handle}; }}
+    QComboBox:focus, QAbstractSpinBox:focus {{ border-color: {c["accent"]}; }}
+    QComboBox:disabled, QAbstractSpinBox:disabled, .QLineEdit:disabled {{ background: {c["panel"]}; color: {off}; }}
+    QComboBox::drop-down {{ border: 0; width: 18px; }}
+    QComboBox::down-arrow {{ image: url("{controls}/down.svg"); width: 10px; height: 10px; }}
+    QComboBox QAbstractItemView {{ background: {c["raised"]}; border: 1px solid {c["border"]}; padding: 2px; }}
+    QAbstractSpinBox::up-button, QAbstractSpinBox::down-button {{ border: 0; width: 16px; border-radius: 3px; }}
+    QAbstractSpinBox::up-button:hover, QAbstractSpinBox::down-button:hover {{ background: {hover}; }}
+    QAbstractSpinBox::up-arrow {{ image: url("{controls}/up.svg"); width: 8px; height: 8px; }}
+    QAbstractSpinBox::down-arrow {{ image: url("{controls}/down.svg"); width: 8px; height: 8px; }}
+    QCheckBox::indicator, QAbstractItemView::indicator {{ width: 13px; height: 13px; border-radius: 3px;
+        border: 1px solid {off}; background: {c["background"]}; }}
+    QCheckBox::indicator:focus, QCheckBox::indicator:hover {{ border-color: {c["accent"]}; }}
+    QCheckBox::indicator:checked, QAbstractItemView::indicator:checked {{ background: {c["accent"]};
+        border-color: {c["accent"]}; image: url("{controls}/check.svg"); }}
+    QCheckBox::indicator:checked:focus {{ border-color: {c["text"]}; }}
+    QCheckBox::indicator:indeterminate, QCheckBox::indicator:checked:disabled {{ background: {handle};
+        border-color: {off}; }}
     QTabWidget::pane {{ border: 0; }}
     QTabBar {{ qproperty-drawBase: 0; }}
     QTabBar::tab {{ padding: 5px 10px; color: {c["muted"]}; border-bottom: 2px solid transparent; }}

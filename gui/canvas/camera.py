@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QPainter, QPixmap, QTransform
 
 NEAREST, FARTHEST = 3.0, 0.005
 MOST_PATCHES = 24
+SPARE = 64
 
 
 @dataclass(frozen=True)
@@ -45,54 +46,68 @@ class Camera:
 
 
 class Layer:
-    """A pan slides the picture and draws the strip uncovered, so its cost does not grow with the graph."""
+    """A picture somewhat larger than the view. A pan slides it, and now and then draws the strips uncovered.
+
+    Its rectangles are in device pixels, counted from the scene's (0, 0).
+    """
 
     def __init__(self, draw: Callable[[QPainter, QRectF, float], None]) -> None:
         self._draw = draw
         """Given a painter in the scene's coordinates, the area to draw, and the zoom."""
         self._pixmap = QPixmap()
-        self._zoom, self._origin = 0.0, QPoint()
-        self._stale: list[QRectF] | None = None
+        self._zoom = 0.0
+        self._held = QRect()
+        self._drawn = QRect()
+        self._stale: list[QRectF] = []
 
     def invalidate(self, area: QRectF | None = None) -> None:
-        if area is None or self._stale is None or len(self._stale) > 40 * MOST_PATCHES:
-            self._stale = None
-        else:
+        if area is None or len(self._stale) > 40 * MOST_PATCHES:
+            self._drawn, self._stale = QRect(), []
+        elif not self._drawn.isEmpty():
             self._stale.append(QRectF(area))
 
     def paint(self, painter: QPainter, camera: Camera, size: QSize, ratio: float, background: QColor | None) -> None:
         pixels = QSize(math.ceil(size.width() * ratio), math.ceil(size.height() * ratio))
-        zoom, origin = camera.zoom * ratio, (camera.origin * ratio).toPoint()
-        transform = QTransform(zoom, 0, 0, zoom, origin.x(), origin.y())
-        if self._pixmap.size() != pixels:
-            self._pixmap, self._stale = QPixmap(pixels), None
-            self._pixmap.fill(Qt.GlobalColor.transparent if background is None else background)
-        whole = self._pixmap.rect()
-        patches = [whole]
-        shift = origin - self._origin
-        if self._stale is not None and zoom == self._zoom and whole.intersects(whole.translated(shift)):
-            self._pixmap.scroll(shift.x(), shift.y(), whole)
-            width, height, dx, dy = whole.width(), whole.height(), shift.x(), shift.y()
-            strips = QRect(min(dx, 0) % width, 0, abs(dx), height), QRect(0, min(dy, 0) % height, width, abs(dy))
-            uncovered = [strip for strip in strips if not strip.isEmpty()]
-            changed = (transform.mapRect(area).intersected(QRectF(whole)) for area in self._stale)
-            patches = uncovered + _merged(
-                [r.toAlignedRect().adjusted(-2, -2, 2, 2) for r in changed if not r.isEmpty()]
-            )
-        self._zoom, self._origin, self._stale = zoom, origin, []
-        if patches:
+        view, zoom = QRect(-(camera.origin * ratio).toPoint(), pixels), camera.zoom * ratio
+        fill = QColor(Qt.GlobalColor.transparent) if background is None else background
+        patches = self._cover(view, zoom, fill)
+        scale = QTransform.fromScale(zoom, zoom)
+        changed = (scale.mapRect(area).adjusted(-2, -2, 2, 2) & QRectF(self._drawn) for area in self._stale)
+        patches += _merged([rect.toAlignedRect() for rect in changed if not rect.isEmpty()])
+        self._stale = []
+        for patch in patches:
             with QPainter(self._pixmap) as inner:
-                for patch in patches:
-                    inner.resetTransform()
-                    inner.setClipRect(patch)
-                    inner.setCompositionMode(QPainter.CompositionMode.CompositionMode_Source)
-                    inner.fillRect(patch, Qt.GlobalColor.transparent if background is None else background)
-                    inner.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
-                    inner.setTransform(transform)
-                    self._draw(
-                        inner, transform.inverted()[0].mapRect(QRectF(patch.adjusted(-1, -1, 1, 1))), camera.zoom
-                    )
-        painter.drawPixmap(QRectF(0, 0, pixels.width() / ratio, pixels.height() / ratio), self._pixmap, QRectF(whole))
+                inner.setClipRect(patch.translated(-self._held.topLeft()))
+                inner.setCompositionMode(QPainter.CompositionMode.CompositionMode_Source)
+                inner.fillRect(self._pixmap.rect(), fill)
+                inner.setCompositionMode(QPainter.CompositionMode.CompositionMode_SourceOver)
+                inner.setTransform(QTransform(zoom, 0, 0, zoom, -self._held.x(), -self._held.y()))
+                self._draw(inner, scale.inverted()[0].mapRect(QRectF(patch.adjusted(-2, -2, 2, 2))), camera.zoom)
+        part = QRectF(view.translated(-self._held.topLeft()))
+        painter.drawPixmap(QRectF(QPointF(), part.size() / ratio), self._pixmap, part)
+
+    def _cover(self, view: QRect, zoom: float, fill: QColor) -> list[QRect]:
+        """Move the picture over the view, and return the parts that are not yet drawn."""
+        wide = view.adjusted(-SPARE, -SPARE, SPARE, SPARE)
+        if self._pixmap.size() != wide.size():
+            self._pixmap = QPixmap(wide.size())
+            self._pixmap.fill(fill)
+            self.invalidate()
+        kept = self._drawn & wide
+        if zoom != self._zoom or kept.isEmpty():
+            self._zoom, self._held, self._drawn, self._stale = zoom, wide, view, []
+            return [view]
+        if self._drawn.contains(view):
+            return []
+        self._pixmap.scroll(self._held.x() - wide.x(), self._held.y() - wide.y(), self._pixmap.rect())
+        self._held = self._drawn = wide
+        strips = (
+            QRect(wide.topLeft(), QPoint(wide.right(), kept.top() - 1)),
+            QRect(QPoint(wide.left(), kept.bottom() + 1), wide.bottomRight()),
+            QRect(QPoint(wide.left(), kept.top()), QPoint(kept.left() - 1, kept.bottom())),
+            QRect(QPoint(kept.right() + 1, kept.top()), QPoint(wide.right(), kept.bottom())),
+        )
+        return [strip for strip in strips if not strip.isEmpty()]
 
 
 def _merged(rects: list[QRect]) -> list[QRect]:

@@ -34,8 +34,8 @@ class Commands:
         if on_item:
             records = [record for record in self.records if record.menu == "Edit" and record.section in (1, 2, 3, 4)]
         else:
-            menu.addAction("Add a Node…\tTab", partial(self.canvas.prompts.add, at))
-            titles = ("Paste", "Select All", "Arrange", "Fit to View")
+            menu.addAction("Add a node…\tTab", partial(self.canvas.prompts.add, at))
+            titles = ("Paste", "Select all", "Arrange", "Fit to view")
             records = [record for record in self.records if record.title in titles]
         section = None
         for record in (record for record in records if record.enabled is None or record.enabled()):
@@ -72,21 +72,21 @@ class Commands:
             edit(1, "Delete", ("Del", "Backspace"), self._delete, icon="trash-can-outline", enabled=self._deletable),
             edit(
                 1,
-                "Delete and Reconnect",
+                "Delete and reconnect",
                 ("Ctrl+Del", "Ctrl+Backspace"),
                 on_selection(wiring.delete, reconnect=True),
                 **some,
             ),
-            edit(2, "Edit Value", ("Return", "Enter"), self._edit, **some),
+            edit(2, "Edit value", ("Return", "Enter"), self._edit, **some),
             edit(2, "Rename", "F2", self._rename, **some),
-            edit(2, "Replace With…", "R", canvas.prompts.replace, **some),
+            edit(2, "Replace with…", "R", canvas.prompts.replace, **some),
             edit(2, "Bypass", "M", on_selection(wiring.toggle_bypass), enabled=any_selected(wiring.can_bypass)),
-            edit(3, "Wire To…", "W", canvas.prompts.wire_to, enabled=any_selected(wiring.first_output)),
-            edit(3, "Wire in Selected Order", "F", on_selection(wiring.connect_in_turn), enabled=self._several),
+            edit(3, "Wire to…", "W", canvas.prompts.wire_to, enabled=any_selected(wiring.first_output)),
+            edit(3, "Wire in selected order", "F", on_selection(wiring.connect_in_turn), enabled=self._several),
             edit(3, "Detach", "D", on_selection(wiring.detach), **some),
             edit(4, "Group", "Ctrl+G", on_selection(grouping.group), icon="group", **some),
             edit(4, "Ungroup", "Ctrl+Shift+G", on_selection(grouping.ungroup), **grouped),
-            edit(4, "Collapse or Expand", "H", self._toggle_groups, enabled=lambda: bool(document.graph.groups)),
+            edit(4, "Collapse or expand", "H", self._toggle_groups, enabled=lambda: bool(document.graph.groups)),
             edit(5, "Arrange", "L", self._arrange, icon="sitemap-outline"),
         ]
 
@@ -94,17 +94,17 @@ class Commands:
         document, select = self.document, partial(self._action, "Edit/Select")
         records = [
             select(
-                5, "Select All", _Standard.SelectAll, lambda: document.select(n.key for n in document.graph.nodes())
+                5, "Select all", _Standard.SelectAll, lambda: document.select(n.key for n in document.graph.nodes())
             ),
-            select(5, "Find by Name…", _Standard.Find, self.canvas.prompts.find),
+            select(5, "Find by name…", _Standard.Find, self.canvas.prompts.find),
         ]
         for name, way in DIRECTIONS.items():
             records += [
-                select(6, f"Select {name}", name, partial(self._walk, way, False)),
-                select(7, f"Extend {name}", f"Shift+{name}", partial(self._walk, way, True)),
-                self._action("Edit/Move", 5, f"Move {name}", f"Ctrl+{name}", partial(self._nudge, way)),
+                select(6, f"Select {name.lower()}", name, partial(self._walk, way, False)),
+                select(7, f"Extend {name.lower()}", f"Shift+{name}", partial(self._walk, way, True)),
+                self._action("Edit/Move", 5, f"Move {name.lower()}", f"Ctrl+{name}", partial(self._nudge, way)),
                 self._action(
-                    "View/Pan", 1, f"Pan {name}", f"Alt+{name}", partial(self.canvas.pan, QPointF(*way) * -96)
+                    "View/Pan", 1, f"Pan {name.lower()}", f"Alt+{name}", partial(self.canvas.pan, QPointF(*way) * -96)
                 ),
             ]
         return records
@@ -122,13 +122,13 @@ class Commands:
     def _viewing(self) -> list[Action]:
         canvas, view = self.canvas, partial(self._action, "View")
         return [
-            view(0, "Fit to View", "Home", canvas.fit, icon="fit-to-screen-outline"),
-            view(0, "Zoom to Selection", ".", canvas.fit_selection),
-            view(0, "Zoom In", ("Ctrl++", "Ctrl+=", "+", "="), partial(canvas.zoom, 1.25), icon="magnify-plus-outline"),
-            view(0, "Zoom Out", ("Ctrl+-", "-"), partial(canvas.zoom, 0.8), icon="magnify-minus-outline"),
-            view(0, "Actual Size", "Ctrl+0", lambda: canvas.zoom(1 / canvas.camera.zoom)),
-            view(1, "Go to Canvas", "F6", canvas.setFocus, scope=None),
-            view(2, "Snap to Grid", (), self._toggle_snap, checked=lambda: canvas.snaps),
+            view(0, "Fit to view", "Home", canvas.fit, icon="fit-to-screen-outline"),
+            view(0, "Zoom to selection", ".", canvas.fit_selection),
+            view(0, "Zoom in", ("Ctrl++", "Ctrl+=", "+", "="), partial(canvas.zoom, 1.25), icon="magnify-plus-outline"),
+            view(0, "Zoom out", ("Ctrl+-", "-"), partial(canvas.zoom, 0.8), icon="magnify-minus-outline"),
+            view(0, "Actual size", "Ctrl+0", lambda: canvas.zoom(1 / canvas.camera.zoom)),
+            view(1, "Go to canvas", "F6", canvas.setFocus, scope=None),
+            view(2, "Snap to grid", (), self._toggle_snap, checked=lambda: canvas.snaps),
             view(2, "Minimap", (), canvas.minimap.toggle, checked=lambda: canvas.minimap.wanted),
         ]
 

@@ -87,7 +87,8 @@ class Artist:
         tone = card.status.messages[0][0] if card.status.messages else "muted"
         dim = 0.0 if card.status.runs or tone == "error" else 0.5
         body, tint = colors.card if card.note is None else colors.note, colors.category(card.category)
-        body, tint = mix(body, colors.canvas, dim), mix(tint, colors.canvas, dim)
+        if dim:
+            body, tint = mix(body, colors.canvas, dim), mix(tint, colors.canvas, dim)
         edge = colors.accent if selected else colors.border if tone == "muted" else getattr(colors, tone)
         if self.zoom < OUTLINED:
             painter.fillRect(rect, edge if selected or tone != "muted" else tint if card.note is None else body)

@@ -60,7 +60,9 @@ class Surface(QWidget):
 
     def fit(self) -> None:
         extent = self.scene.extent()
-        self._look(Camera(1, QPointF(48, 96)) if extent.isEmpty() else Camera.showing(extent, self.size(), self._fitted_zoom))
+        self._look(
+            Camera(1, QPointF(48, 96)) if extent.isEmpty() else Camera.showing(extent, self.size(), self._fitted_zoom)
+        )
         self._fitted = True
 
     def set_presenting(self, presenting: bool) -> None:

@@ -57,7 +57,7 @@ def footprint(node: Node | None) -> Size:
     if node is None:
         return theme.CARD_WIDTH, theme.HEADER + 2 * theme.ROW + theme.RADIUS
     width, height = card_size(node)
-    return width, height + (theme.THUMBNAIL if node.outputs else 0)
+    return width, height + (theme.THUMBNAIL if node.type != "note" else 0)
 
 
 def place_missing(graph: Graph) -> None:

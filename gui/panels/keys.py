@@ -28,7 +28,7 @@ GESTURES = (
 class KeysDialog(QDialog):
     def __init__(self, records: Iterable[Action], parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.setWindowTitle("Keys and Gestures")
+        self.setWindowTitle("Keys and gestures")
         self.resize(560, 600)
         self._sections: dict[str, list[tuple[str, str]]] = {"Canvas": list(GESTURES), **{name: [] for name in MENUS}}
         for record in sorted(records, key=lambda record: (record.menu, record.section)):

@@ -20,7 +20,7 @@ def test_a_drag_moves_the_selection_on_the_grid_and_leaves_the_meaning_alone(edi
 
 
 def test_without_the_snap_a_node_goes_where_it_is_put(editor):
-    editor.actions["Snap to Grid"].trigger()
+    editor.actions["Snap to grid"].trigger()
     editor.keys("Ctrl+0")
     x, y = editor.node("bend").position
     editor.drag(editor.title("bend"), editor.title("bend") + QPointF(7, -91))
