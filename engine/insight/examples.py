@@ -10,7 +10,7 @@ from engine.graph.analysis import Analysis
 def number(value: float, digits: int = 4) -> str:
     value = float(value) + 0.0  # Turns −0 into 0.
     whole = 10**digits <= abs(value) < 1e9
-    return f"{value:{',.0f' if whole else f'.{digits}g'}}".replace("-", "−")
+    return f"{value:{',.0f' if whole else f'.{digits}g'}}".replace("e-0", "e-").replace("-", "−")
 
 
 def to_pictures(images: np.ndarray) -> np.ndarray:

@@ -71,6 +71,8 @@ class WeightsQuery(NodeQuery):
         if (key, "bias") in analysis.arrays:
             shown, columns = np.c_[shown, weights_of(run.network, (key, "bias"))[:MOST_SIDE]], [*columns, "bias"]
         rows = unit_names(analysis, (key, "out"), len(shown))
+        if max(map(len, columns)) > 4 and len(columns) > 4:  # Long names only fit down the side.
+            return charts.Matrix(caption, ("unit", "input"), shown.T.copy(), rows, columns)
         return charts.Matrix(caption, ("input", "unit"), shown.copy(), columns, rows)
 
     def _layer(self, analysis: Analysis) -> str:
@@ -114,7 +116,7 @@ class SpreadQuery(NodeQuery):
     def answer(self, context: Context) -> list[charts.Histogram]:
         run = context.run
         (end, name), seen = self.port(run.analysis), sample_pass(run)
-        values = seen.values[end]
+        values = seen.values[end].astype(np.float64)
         caption = (
             f"{name} on {len(values):,} training rows: mean {number(values.mean(), 3)}, "
             f"standard deviation {number(values.std(), 3)}, {np.mean(values == 0):.0%} zeros."

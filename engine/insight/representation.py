@@ -29,7 +29,9 @@ def representation(run: Run, end: End) -> Representation:
     """Training rows at a port. Rows that the node cannot tell apart appear once, named by what they share."""
     dataset = run.dataset
     rows = sample(dataset.train, max(MOST_LEAVES, 2 * sample_size(run.analysis)))
-    values = np.nan_to_num(run.network.compute((end,), run.data, rows)[0].reshape(len(rows), -1).astype(np.float64))
+    values = run.network.compute((end,), run.data, rows)[0].reshape(len(rows), -1).astype(np.float64)
+    if not (np.abs(values) < 1e100).all():
+        raise UserError("The values here are too large to draw, or are not numbers.")
     kept_rows, names = kept(run, "row names", lambda: _name_rows(run, end, rows), end)
     classes = dataset.y[rows[kept_rows]] if dataset.schema.classes and dataset.y is not None else None
     return Representation(values[kept_rows], names, classes)

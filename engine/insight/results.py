@@ -135,7 +135,7 @@ class ExamplesQuery(SplitQuery):
         run = context.run
         found, words = self.outcomes(run)
         order, caption, columns = (self._misses if found.chances is None else self._mistakes)(run, found)
-        rows, caption = found.rows[order], f"{caption} in {words}."
+        rows, caption = found.rows[order], f"{caption} in {words}{', the worst first' * (len(order) > 1)}."
         columns = {"row": [str(row + 1) for row in rows], **columns}
         if run.dataset.x.ndim < 4:
             own = {f"{name} " if name in columns else name: texts for name, texts in cells(run.dataset, rows).items()}
@@ -156,7 +156,7 @@ class ExamplesQuery(SplitQuery):
             caption = f'{len(chosen):,} of "{classes[self.cell[0]]}" taken for "{classes[self.cell[1]]}"'
         else:
             chosen = np.flatnonzero(truth != guess)
-            caption = f"The surest of {len(chosen):,} mistakes" if len(chosen) else "No mistakes"
+            caption = f"{len(chosen):,} wrong"
         order = chosen[np.argsort(chances[chosen, truth[chosen]], kind="stable")[:MOST_EXAMPLES]]
         others = chances[order].copy()
         others[np.arange(len(order)), guess[order]] = -1

@@ -3,11 +3,11 @@
 import html
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QRectF, Qt, Signal
+from PySide6.QtCore import QModelIndex, QRectF, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QHBoxLayout, QHeaderView, QLabel, QSlider, QSpinBox, QTextBrowser, QVBoxLayout, QWidget
 
-from engine.insight.debugger.steps import GradientCheckQuery, StepQuery, Stop, Windows
+from engine.insight.debugger.steps import MOST_ROWS, GradientCheckQuery, StepQuery, Stop, Windows
 from engine.live.messages import Picture
 from gui import theme
 from gui.plots.base import LivePanel
@@ -70,7 +70,7 @@ class DebuggerPanel(LivePanel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench.link)
         self._canvas, self._document = bench.canvas, bench.document
-        self.element = 0
+        self.element: int | None = None
         self._marked: str | None = None
         self._verdict: tuple[bool, str] | None = None
         self.row, self.title = row_picker(), having(QLabel(), textFormat=Qt.TextFormat.PlainText, minimumWidth=60)
@@ -147,13 +147,14 @@ class DebuggerPanel(LivePanel):
         for widget in (self.maps, self.channel_box):
             widget.setVisible(windows is not None)
         if windows:
-            self.channel_box.setMaximum(windows.channels - 1)
+            with QSignalBlocker(self.channel_box):
+                having(self.channel_box, maximum=windows.channels - 1, value=windows.chosen[0])
             self.maps.titles = windows.title, "∂L/∂y: point at it" if backward else "output: point at it"
             self.maps.update()
         else:
             self.table.fill(answer.table)
             self.table.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
-            self.table.selectRow(answer.element)
+            self.table.selectRow(answer.element % MOST_ROWS)
 
     def _mark(self, stop: Stop | None) -> None:
         key = stop.steps[stop.step][1] if stop else None
@@ -176,8 +177,7 @@ class DebuggerPanel(LivePanel):
         """The same unit stays chosen from step to step, to follow it through."""
         self._verdict = None
         if self.answer and (self.answer.windows or self.answer.steps[self.answer.step][0] == "update"):
-            self.element = 0
-            self.channel_box.setValue(0)
+            self.element = None
         self.requery()
 
     def _pick(self, element: int) -> None:
@@ -186,7 +186,8 @@ class DebuggerPanel(LivePanel):
             self.requery()
 
     def _pick_row(self, index: QModelIndex) -> None:
-        self._pick(index.row())
+        if self.answer:
+            self._pick(self.answer.element - self.answer.element % MOST_ROWS + index.row())
 
     def _pick_place(self, down: int, across: int) -> None:
         if windows := self.maps.windows:

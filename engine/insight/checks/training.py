@@ -161,6 +161,8 @@ def overfitting(run: Run) -> Iterator[Finding]:
     elif far_worse:
         stronger = float(f"{max(0.01, 10 * penalty):.3g}")
         message = f"The network is overfitting: it gets {scores}. Use more data, a penalty or a smaller network."
-        yield Finding(
-            "overfitting", key, message, Fix(f"Set the L2 penalty to {stronger:g}", training={"l2": stronger})
-        )
+        fix = Fix(f"Set the L2 penalty to {stronger:g}", training={"l2": stronger})
+        degrees = {k: getattr(run.analysis.types[k], "degree", 1) for k in run.analysis.active}
+        if lower := {k: {"degree": max(2, degree // 3)} for k, degree in degrees.items() if degree > 3}:
+            fix = Fix("Lower the polynomial's degree", lower)
+        yield Finding("overfitting", key, message, fix)

@@ -242,7 +242,7 @@ def _pool(spot: Spot, backward: bool) -> Lines:
         "average": np.full(len(patch), 1 / len(patch)),
         "l2": patch / (spot.y or 1),
     }[mode]
-    yield f"∂y{spot.at}/∂x = {listed(slopes, 9)} over the window"
+    yield f"Over the window, ∂y{spot.at}/∂x = {listed(slopes, 9)}"
     yield chain("∂L/∂x", "∂L/∂y × ∂y/∂x", f"{factor(spot.dy)} × {listed(slopes, 9)}", listed(spot.dy * slopes, 9))
 
 

@@ -1,7 +1,7 @@
 """The debugger's steps: forward node by node, then backward, then the update."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,6 @@ from engine.insight.debugger.trace import Trace, trace_of
 from engine.insight.examples import index_text, number, unit_names
 from engine.insight.query import Context, Query
 from engine.insight.thumbnails import signed
-from engine.ir.schema import shape_text
 from engine.program.lowering import Slot
 from engine.training.gradient_check import check_gradients
 
@@ -49,7 +48,7 @@ class Stop:
     gradients: dict[End, str]
     """Captions for the ports that have been reached so far."""
     table: dict[str, list[str]]
-    """By column, with a row for each of the first elements."""
+    """By column, with a row for each element on the chosen one's page of `MOST_ROWS`."""
     windows: Windows | None = None
 
 
@@ -69,7 +68,7 @@ def _trained(trace: Trace, key: str) -> list[Slot]:
 
 def _caption(values: np.ndarray) -> str:
     if values.ndim > 1:
-        return f"{shape_text(values.shape)}, to {number(values.flat[np.abs(values).argmax()], 2)}"
+        return f"{number(values.min(), 2)} to {number(values.max(), 2)}"
     return listed(values, 2, 3 if values.size == 1 else 2).strip("()")
 
 
@@ -85,32 +84,22 @@ def _captions(trace: Trace, done: list[tuple[Phase, str]]) -> tuple[dict[End, st
     return values, {end: _caption(g[0]) for end, g in trace.seen.gradients.items() if end not in unfinished | targets}
 
 
-def _column(values: np.ndarray) -> list[str]:
-    return [number(value) for value in values.ravel()[:MOST_ROWS]]
-
-
 def _node_table(spot: Spot, backward: bool) -> dict[str, list[str]]:
-    trace, analysis, count = spot.trace, spot.trace.analysis, min(MOST_ROWS, math.prod(spot.shape))
+    trace, analysis, first = spot.trace, spot.trace.analysis, spot.place - spot.place % MOST_ROWS
     is_loss, sources = spot.key in analysis.losses, analysis.sources[spot.key]
     end = sources[0] if is_loss or not analysis.graph[spot.key].outputs else trace.port(spot.key)
-    names = unit_names(analysis, end, count)
-    table = {"": names if len(spot.shape) == 1 else [index_text(spot.shape, place) for place in range(count)]}
+    columns: dict[str, np.ndarray | None] = {"x" if spot.key == analysis.input else "y": spot.output}
     if is_loss:
-        table |= {
-            "prediction": _column(spot.inputs[0]),
-            "target": _column(spot.inputs[1].ravel()[-spot.inputs[0].size :]),
-        }
-    else:
-        if len(sources) == 1 and spot.inputs[0].shape == spot.shape and not analysis.weights[spot.key]:
-            table["x"] = _column(spot.inputs[0])
-        table["x" if spot.key == analysis.input else "y"] = _column(spot.output)
-    ports = {"∂L/∂prediction" if is_loss else "∂L/∂y": end} | (
-        {"∂L/∂x": sources[0]} if sources and "x" in table else {}
-    )
-    for title, port in ports.items():
-        if backward and (gradient := trace.gradient(port)) is not None:
-            table[title] = _column(gradient)
-    return table
+        columns = {"prediction": spot.inputs[0], "target": spot.inputs[1].ravel()[-spot.inputs[0].size :]}
+    if backward:
+        columns["∂L/∂prediction" if is_loss else "∂L/∂y"] = trace.gradient(end)
+    if len(sources) == 1 and spot.inputs[0].shape == spot.shape and not analysis.weights[spot.key]:
+        columns = {"x": spot.inputs[0], **columns, "∂L/∂x": trace.gradient(sources[0]) if backward else None}
+    places = range(first, min(first + MOST_ROWS, math.prod(spot.shape)))
+    flat = len(spot.shape) == 1
+    names = unit_names(analysis, end, places.stop)[first:] if flat else [index_text(spot.shape, p) for p in places]
+    cells = {title: [number(v.flat[place]) for place in places] for title, v in columns.items() if v is not None}
+    return {"": names, **cells}
 
 
 def _update(trace: Trace, key: str, element: int) -> tuple[int, list[str], dict[str, list[str]]]:
@@ -150,8 +139,11 @@ class StepQuery(Query):
     row: int = 0
     """Among the training rows."""
     step: int = 0
-    element: int = 0
-    """Whose numbers go into the formulas: a flat place in the node's output, or a row of the update's table."""
+    element: int | None = None
+    """Whose numbers go into the formulas: a flat place in the node's output, or a row of the update's table.
+
+    By default the first or, in an image, the first channel's largest.
+    """
 
     def answer(self, context: Context) -> Stop:
         run = context.run
@@ -160,10 +152,12 @@ class StepQuery(Query):
         step = min(self.step, len(steps) - 1)
         (phase, key), captions, rows = steps[step], _captions(trace, steps[: step + 1]), len(run.dataset.train)
         if phase == "update":
-            element, lines, table = _update(trace, key, self.element)
+            element, lines, table = _update(trace, key, self.element or 0)
             return Stop(step, steps, rows, element, lines, *captions, table)
         shape = (trace.inputs(key)[0] if key in run.analysis.losses else trace.value(trace.port(key))).shape
-        spot, backward = Spot(trace, key, min(self.element, math.prod(shape) - 1), shape), phase == "backward"
+        spot, backward = Spot(trace, key, min(self.element or 0, math.prod(shape) - 1), shape), phase == "backward"
+        if self.element is None and len(shape) == 3 and key not in run.analysis.losses:
+            spot = replace(spot, place=int(np.abs(spot.arriving if backward else spot.output)[0].argmax()))
         lines = explain(spot, backward=backward)
         return Stop(
             step, steps, rows, spot.place, lines, *captions, _node_table(spot, backward), _windows(spot, backward)

@@ -73,7 +73,9 @@ def written(formula: Formula, arguments: dict[str, float], result: int = 0) -> t
     """The formula in names, and in numbers. A `dy` that is not given is left out, which leaves the local slope."""
     names = [Text(name if name in arguments else "") for name in formula.parameters]
     numbers = [literal(arguments[name]) if name in arguments else Text("") for name in formula.parameters]
-    in_names, in_numbers = (_or_one(formula.evaluate(_ALGEBRA, *texts)[result]).words for texts in (names, numbers))
+    in_names, in_numbers = (
+        _or_one(formula.evaluate(_ALGEBRA, *texts)[result]).within(SUM) for texts in (names, numbers)
+    )
     return in_names, in_numbers
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPen
+from PySide6.QtGui import QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QLineEdit
 
 from engine.insight.diagram import Diagram
@@ -15,7 +15,7 @@ from gui.plots.legend import Entry
 from gui.views.figures.base import Figure
 from gui.views.tiles import signed_color, to_image
 
-HEAD, LARGEST_UNIT, NAME_ROOM, REACH = 16, 30, 52, 4
+HEAD, LARGEST_UNIT, NAME_ROOM, REACH = 16, 30, 96, 4
 Picked = tuple[int, int, int | None]
 """A column, one of its units, and the input whose weight it is, or None for the bias."""
 
@@ -41,10 +41,8 @@ class DiagramFigure(Figure):
 
     def units(self) -> list[list[QRectF]]:
         columns, area = self.chart.columns, self.area()
-        ends = [
-            NAME_ROOM if column.names[0] != "0" or len(column.names) <= 10 else 8
-            for column in (columns[0], columns[-1])
-        ]
+        width = QFontMetrics(theme.font(10)).horizontalAdvance
+        ends = [min(NAME_ROOM, max(24, max(map(width, columns[end].names)) + 6)) for end in (0, -1)]
         area, boxes = area.adjusted(ends[0], HEAD, -ends[1], -2), []
         for place, column in enumerate(columns):
             pitch = min(area.height() / len(column.names), 2.2 * LARGEST_UNIT)
