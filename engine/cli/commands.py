@@ -20,6 +20,8 @@ COMMANDS: Commands = {
     "evaluate": ("engine.cli.evaluate", "Score a model on labelled data"),
     "download": ("engine.cli.download", "Fetch a public data set into the cache"),
     "sweep": ("engine.cli.sweep", "Compare settings or graphs by cross-validation"),
+    "export": ("engine.cli.export", "Write a model as ONNX, or as a PyTorch or NumPy script"),
+    "import": ("engine.cli.import_", "Make a model from an ONNX file"),
     "trace": ("engine.cli.trace", "Show every value and gradient of one training step"),
 }
 """Each command's module is imported only when it is asked for."""
