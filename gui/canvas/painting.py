@@ -179,9 +179,7 @@ class Artist:
                 self._caption(x, foot, gradient, self.colors.gradient, False)
                 self._caption(x, y - 3, "" if index else value, self.colors.value, True)
             elif shape:
-                room = QRectF(x + 5, y - 15, GAP_X - 10, 14)
-                align = LEFT if index else _Align.AlignCenter
-                self.text(room.translated(4 * bool(index), 0), shape, self.colors.muted, 10, align)
+                self.text(QRectF(x + 8, y - 15, GAP_X - 10, 14), shape, self.colors.muted, 10)
 
     def _caption(self, x: float, y: float, text: str, color: QColor, above: bool) -> float:
         if not text:

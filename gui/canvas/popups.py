@@ -66,6 +66,7 @@ class Popup(QFrame):
             if self.hasFocus():
                 self._canvas().setFocus()
             self.hide()
+            self._canvas().update()
             self.deleteLater()
 
     def leave(self) -> None:
@@ -116,7 +117,9 @@ class Chooser(Popup):
         self._fill("")
 
     def open_at(self, point: QPoint) -> None:
-        self.open(QRect(point - QPoint(20, 16), QSize(330, 90 + ROW_HEIGHT * min(9, max(2, len(self.choices))))))
+        chrome = self.field.sizeHint().height() + self._help.height() + 18
+        rows = max(2, min(9, len(self.choices), (self._canvas().height() - 8 - chrome) // ROW_HEIGHT))
+        self.open(QRect(point - QPoint(2, 16), QSize(330, chrome + ROW_HEIGHT * rows)))
 
     def press(self, event: QKeyEvent) -> bool:
         key = Qt.Key

@@ -13,9 +13,12 @@ from PySide6.QtCore import QPointF, QRect, QRectF, QSize
 
 from engine.errors import UserError
 from engine.graph.document import End, Node, Wire
+from engine.graph.layout import GAP_X
 from engine.graph.rules import port_refusal
 from gui.canvas.items import Card, Frame, Socket, setting_choices, setting_value
+from gui.canvas.painting import Artist
 from gui.canvas.popups import Choice, Chooser, LineEditor, NoteEditor, Popup
+from gui.canvas.routes import curve
 from gui.document import adding, grouping, offers, placing, wiring
 from gui.document.offers import Offer
 from gui.theme import CARD_WIDTH, HEADER
@@ -31,6 +34,7 @@ class Prompts:
     def __init__(self, canvas: Canvas) -> None:
         self.canvas, self.document = canvas, canvas.document
         self._popup: Popup | None = None
+        self._loose_wire: tuple[Popup | None, Socket, QPointF] | None = None
 
     @property
     def popup(self) -> Popup | None:
@@ -39,6 +43,17 @@ class Prompts:
     def dismiss(self) -> None:
         if self.popup:
             self.popup.dismiss()
+
+    def graph_changed(self) -> None:
+        """A question was about the graph as it stood, but a note's text is too much to lose."""
+        if not isinstance(self.popup, NoteEditor):
+            self.dismiss()
+
+    def paint(self, artist: Artist) -> None:
+        """The wire that waits for the node being chosen."""
+        if self._loose_wire and self._loose_wire[0] is self.popup:
+            _, socket, tip = self._loose_wire
+            artist.wire(curve(socket.point, tip) if socket.output else curve(tip, socket.point), artist.colors.accent)
 
     def commit(self) -> None:
         """Take whatever is being typed into the document."""
@@ -80,13 +95,16 @@ class Prompts:
 
         def add(offer: Offer) -> None:
             if socket.output:
-                adding.add(self.document, offer, self._corner(at), source=end)
+                # Dropped just past its port, a card would cover the wire's shape.
+                x = max(at.x(), socket.point.x() + GAP_X) if at.x() > socket.point.x() else at.x()
+                adding.add(self.document, offer, self._corner(QPointF(x, at.y())), source=end)
             else:
                 adding.add(self.document, offer, self._corner(at - QPointF(CARD_WIDTH, 0)), target=end)
             self.canvas.reveal()
 
         among = offers.taking(analysis, end) if socket.output else offers.giving(analysis)
         self._offer(f"Wire {self.document.graph[end[0]].id} to a new node", among, add, at)
+        self._loose_wire = self.popup, socket, at
 
     def replace(self) -> None:
         keys = self.document.selection
@@ -136,7 +154,7 @@ class Prompts:
         """Edit a note, or a setting that a card shows. The value goes to every selected node of that type."""
         document, node = self.document, self.document.graph[card.keys[0]]
         if card.note is not None:
-            editor = NoteEditor(self.canvas, card.note, lambda text: document.set_settings([node.key], {"text": text}))
+            editor = NoteEditor(self.canvas, card.note, partial(self._write_note, node.key))
             self._show(editor, card.rect, QSize(320, 160))
             return
         if index >= len(card.settings) or node.type == "input":
@@ -162,7 +180,10 @@ class Prompts:
             value = setting_value(node, name)
             text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
             then = partial(self._edit_key, node.key, index + 1)
-            self._show(LineEditor(self.canvas, text, accept, then), box)
+            self._show(LineEditor(self.canvas, text, accept, then), box.adjusted(44, 0, 0, 0))
+
+    def _write_note(self, key: str, text: str) -> None:
+        self.document.set_settings([key] if key in self.document.graph else [], {"text": text})
 
     def _edit_key(self, key: str, index: int) -> None:
         self.edit(self.canvas.scene.cards[key], index)
@@ -203,6 +224,6 @@ class Prompts:
         self.commit()
         self._popup = popup
         over = self.canvas.camera.transform().mapRect(area).toRect()
-        rect = QRect(over.topLeft(), over.size().expandedTo(least or QSize(110, popup.sizeHint().height())))
+        rect = QRect(over.topLeft(), over.size().expandedTo(least or QSize(76, popup.sizeHint().height())))
         rect.moveCenter(over.center())
         popup.open(rect)

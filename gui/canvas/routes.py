@@ -39,7 +39,7 @@ def route(start: QPointF, end: QPointF, cards: Obstacles, frames: Obstacles, *, 
         area = QRectF(QPointF(first, start.y()), QPointF(last, end.y())).normalized().adjusted(-4, -reach, 4, reach)
         solid = cards(area)
         around = [rect for rect in frames(area) if not (rect.contains(start) and rect.contains(end))]
-        margin = 20 if beneath or across <= 0 else 8 + min(across / 192, 6)
+        margin = 20 if beneath or across <= 0 else 6 + min(across / 256, 4)
         lanes = _lanes(solid + (around if beneath or across <= 0 else []), margin) or [(start.y() + end.y()) / 2]
         lanes = [lane for lane in lanes if area.top() + margin <= lane <= area.bottom() - margin]
         if lanes:

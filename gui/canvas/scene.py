@@ -72,7 +72,9 @@ class Scene(QObject):
         return sorted(found, key=lambda card: (card.note is None, self.is_selected(card), graph[card.keys[0]].order))
 
     def is_selected(self, item: Card | Frame) -> bool:
-        return self.selected.issuperset(item.keys)
+        return (
+            self.selected.issuperset(item.keys) if isinstance(item, Frame) else not self.selected.isdisjoint(item.keys)
+        )
 
     def card_at(self, point: QPointF) -> Card | None:
         return next((card for card in reversed(self.cards_in(around(point, 1))) if card.rect.contains(point)), None)
@@ -190,14 +192,7 @@ class Scene(QObject):
 
     def _settle(self, areas: list[QRectF]) -> None:
         """After cards changed in these areas: fit the frames, and route the wires that pass by."""
-        before = self._frame_looks()
-        self.frame_index = Index[Frame]()
-        for index, group in self._groups.items():
-            if not group.collapsed:
-                rect = framed(union(self.cards[key].rect for key in group.members))
-                self.frame_index.put(frame := Frame(index, group.name, group.members, rect), frame.bounds)
-        after = self._frame_looks()
-        areas = areas + [(before.get(look) or after[look]) for look in before.keys() ^ after.keys()]
+        areas = areas + self._fit_frames()
         many = len(areas) > MANY
         near = (link for area in areas for link in self.link_index.within(area.adjusted(-24, -24, 24, 24)))
         for link in list(self.links.values()) if many else set(near):
@@ -212,8 +207,20 @@ class Scene(QObject):
             self.stale.emit(area)
         self.reshaped.emit()
 
-    def _frame_looks(self) -> dict[object, QRectF]:
-        return {(frame.title, frame.keys, frame.rect.getRect()): frame.bounds for frame in self.frame_index}
+    def _fit_frames(self) -> list[QRectF]:
+        """Returns the areas that changed. A frame stays the same object while its group does, for a drag holds it."""
+        old, areas = {(frame.group, frame.title, frame.keys): frame for frame in self.frame_index}, []
+        self.frame_index = Index[Frame]()
+        for index, group in self._groups.items():
+            if not group.collapsed:
+                identity = index, group.name, group.members
+                frame = old.pop(identity, None) or Frame(*identity, QRectF())
+                if (rect := framed(union(self.cards[key].rect for key in group.members))) != frame.rect:
+                    areas.append(frame.bounds)
+                    frame.rect = rect
+                    areas.append(frame.bounds)
+                self.frame_index.put(frame, frame.bounds)
+        return areas + [frame.bounds for frame in old.values()]
 
     def _wires_of(self, keys: Iterable[str]) -> set[Wire]:
         graph = self.document.graph

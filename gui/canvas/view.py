@@ -311,6 +311,7 @@ class Canvas(Surface):
     def _draw_over(self, artist: Artist) -> None:
         if self.selected_wire:
             artist.wire(self.scene.links[self.selected_wire].path, artist.colors.accent, 3)
+        self.prompts.paint(artist)
         if self._gesture and self.is_dragging:
             self._gesture.paint(artist)
         elif self._hovered:
@@ -330,9 +331,14 @@ class Canvas(Surface):
         self.select_wire(None)
 
     def _edited(self) -> None:
-        """Whatever was under way was about the graph as it stood."""
         self._fitted = False
-        self._loaded()
+        self.prompts.graph_changed()
+        self.cancel()
+        self.select_wire(None)
 
     def _selected(self) -> None:
-        self.select_wire(None if self.document.selection else self.selected_wire)
+        selection = self.document.selection
+        self.select_wire(None if selection else self.selected_wire)
+        # A node chosen in a panel may be out of sight.
+        if len(selection) == 1 and not self.visible_area().intersects(self._area_of(selection)):
+            self.reveal()

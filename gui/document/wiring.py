@@ -126,3 +126,17 @@ def _fit_units(document: Document, source: str, target: End) -> None:
             source = next((wire.source[0] for wire in graph.wires_into(source)), source)
         if graph[source].type == "affine" and "units" not in graph[source].settings:
             document.set_settings([source], {"units": "auto"})
+            _release_former_last_layer(document, source)
+
+
+def _release_former_last_layer(document: Document, last: str) -> None:
+    """The layer that fitted the target before is now a hidden one, which that size would choke."""
+    graph, key = document.graph, last
+    for _ in range(len(graph)):
+        wires = graph.wires_into(key)
+        if len(wires) != 1 or len(graph.wires_from(key := wires[0].source[0])) != 1:
+            return
+        if graph[key].type == "affine":
+            if graph[key].settings.get("units") == "auto":
+                document.set_settings([key], {"units": None})
+            return

@@ -212,3 +212,12 @@ def test_shift_tab_leaves_the_canvas_and_f6_returns(editor):
     assert not editor.canvas.hasFocus()
     editor.keys("F6")
     assert editor.canvas.hasFocus()
+
+
+def test_a_note_being_written_survives_an_edit_from_elsewhere(open_editor):
+    editor = open_editor(chain(about="note"))
+    editor.double_click(editor.card("about").rect.center())
+    editor.type("Keep this")
+    editor.document.set_training({"epochs": 3})
+    editor.keys("Esc")
+    assert editor.node("about").settings == {"text": "Keep this"}

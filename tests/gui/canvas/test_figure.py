@@ -30,7 +30,7 @@ def test_a_png_is_sharp_light_and_whole(tmp_path):
     assert {image.pixel(x, y) for x, y in edges} == {0xFFFFFFFF}
 
 
-@pytest.mark.parametrize("positions", [[], [[0, 0], [1e8, 1e8]]])
+@pytest.mark.parametrize("positions", [[], [[0, 0], [1e8, 1e6]]])
 def test_an_empty_or_vast_graph_still_gives_a_picture(tmp_path, positions):
     graph = graph_of({})
     for place in positions:

@@ -191,3 +191,9 @@ def test_presenting_hides_the_notes_and_zooms_further_in(open_editor):
     assert (editor.canvas.visible_keys(), editor.canvas.camera.zoom) == (["data"], 2)
     editor.canvas.set_presenting(False)
     assert set(editor.canvas.visible_keys()) == {"data", "about"}
+
+
+def test_a_node_selected_elsewhere_is_brought_into_view(editor):
+    editor.canvas.pan(QPointF(5000, 0))
+    editor.document.select(["bend"])
+    assert "bend" in editor.canvas.visible_keys()

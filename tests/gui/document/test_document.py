@@ -177,3 +177,13 @@ def test_a_graph_cannot_grow_past_what_a_file_may_hold(document, monkeypatch):
     with pytest.raises(UserError, match="up to 6 nodes"):
         adding.add_after(document, offers()["hidden_layer"], ["bend"])
     assert len(document.graph) == 5
+
+
+def test_a_last_layer_that_becomes_a_hidden_one_stops_fitting_the_target(document):
+    adding.add_after(document, offers()["tanh"], ["scores"])
+    adding.add_after(document, offers()["affine"], ["tanh"])
+    assert [document.graph[key].settings for key in ("first", "scores", "affine")] == [
+        {"units": 8},
+        {},
+        {"units": "auto"},
+    ]
