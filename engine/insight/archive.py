@@ -5,8 +5,12 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
+from engine.backends.devices import open_device
 from engine.graph.document import Graph
+from engine.graph.structure import Structure
 from engine.insight.query import Context
+from engine.training.model_file import Model
+from engine.training.network import Network
 from engine.training.run import Run
 from engine.training.state import RunState
 
@@ -88,10 +92,10 @@ class Archive:
         self.current, self.visiting = record, None if moment is record.moments[-1] else moment
         self.rename(alias)
 
-    def past(self) -> list[Moment]:
+    def before(self, run: Run) -> list[Moment]:
         """The moments with weights that led to where the run stands."""
         moments = self.current.moments if self.current else []
-        return [m for m in moments if m.state.arrays and not (self.visiting and m.step > self.visiting.step)]
+        return [moment for moment in moments if moment.state.arrays and moment.step < run.progress.step]
 
     def begin(self, run: Run) -> bool:
         """Call before training. Says whether that starts a new record."""
@@ -100,7 +104,7 @@ class Archive:
         record = Record(next(self._numbers), self._alias)
         if self.current and self.visiting:
             record.origin = f"from run {self.current.number} at epoch {self.visiting.epoch:,.{6}g}"
-            record.parent, record.moments, record.spacing = self.current.number, self.past(), self.current.spacing
+            record.parent, record.moments, record.spacing = self.current.number, self.before(run), self.current.spacing
         self.records = [*self.records[1 - MOST_RUNS :], record]
         self.current, self.visiting = record, None
         self._add(run, record)
@@ -149,6 +153,15 @@ class ArchiveContext(Context):
     """What the trainer gives its queries."""
 
     archive: Archive = field(default_factory=Archive)
+    held: RunState | None = None
+    """The weights, while there is no run."""
+
+    @property
+    def network(self) -> Network:
+        """A model predicts without its training data."""
+        if self.current or self.held is None:
+            return self.run.network
+        return Model(self.graph, self.held).network(open_device("auto", Structure(self.graph).training.dtype))
 
 
 def archive_of(context: Context) -> Archive:

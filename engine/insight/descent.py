@@ -99,7 +99,7 @@ class ContoursQuery(Query):
         chosen, rows = (across, up), sample(run.dataset.train, min(MOST_ROWS, affordable))
         here = [weights_of(run.network, slot).flat[place] for slot, place in chosen]
         walks = {f"run {record.number}": _path(run, record.moments, chosen) for record in earlier_records(context)}
-        walks["this run"] = [*_path(run, archive_of(context).past(), chosen), here]
+        walks["this run"] = [*_path(run, archive_of(context).before(run), chosen), here]
         paths = {name: _until_escape(np.array(walk, np.float64)) for name, walk in walks.items() if walk}
         ticks = _ticks(np.vstack(list(paths.values())))
         alone = run.analysis.total_parameters == 2

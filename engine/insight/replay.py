@@ -22,7 +22,7 @@ def over_time(
     run = context.run
     present = measure(run.network)
     known: dict[Moment, np.ndarray] = kept(run, f"over time {type(what).__name__}", dict, what)
-    past, networks = [m for m in archive_of(context).past() if m.step < run.progress.step], dict[int, Network]()
+    past, networks = archive_of(context).before(run), dict[int, Network]()
     for moment in set(known) - set(past):
         del known[moment]
     for moment in (moment for moment in past if moment not in known):

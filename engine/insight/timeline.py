@@ -133,8 +133,7 @@ class AnimationQuery(Query):
     def answer(self, context: Context) -> tuple[Points, list[tuple[float, Response]]]:
         """The data, and the epoch and response of each frame."""
         run = context.run
-        plane, past = plane_of(run.dataset, self.axes), archive_of(context).past()
-        past = [moment for moment in past if moment.step < run.progress.step]
+        plane, past = plane_of(run.dataset, self.axes), archive_of(context).before(run)
         if not past:
             raise UserError("Train the network first: the animation shows how its boundary came about.")
         grid, frames = grid_of(plane), []

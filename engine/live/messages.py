@@ -25,7 +25,24 @@ class Edit:
 
 @dataclass(frozen=True)
 class Control:
-    action: Literal["train", "pause", "epoch", "batch", "reset", "reload"]
+    action: Literal["train", "pause", "epoch", "batch", "reset", "reload", "rewind", "set weight"]
+
+
+@dataclass(frozen=True)
+class Rewind(Control):
+    """Pause, and go to a run's last kept moment at or before this step, with the graph that it then had."""
+
+    run: int
+    """As the archive numbers them."""
+    step: int
+
+
+@dataclass(frozen=True)
+class SetWeight(Control):
+    slot: tuple[str, str]
+    place: int
+    """In the flattened array."""
+    value: float
 
 
 @dataclass(frozen=True)
@@ -70,7 +87,7 @@ class Status:
     revision: int = 0
     """How many `Open`, `Edit` and `Control` commands this takes into account."""
     run: int = 0
-    """Another number for each run that starts afresh."""
+    """Another number whenever the weights are no longer the outcome of training on from before."""
     training: bool = False
     """The user wants it to train, even if it has to wait."""
     waiting: str | None = None
@@ -90,7 +107,7 @@ class Status:
 
 @dataclass(frozen=True)
 class DataInfo:
-    """Sent when the data changes. The encoder is None if there is no data."""
+    """Sent when the data changes. The encoder is None if there is neither data nor a model."""
 
     revision: int
     encoder: Encoder | None = None

@@ -5,7 +5,9 @@ import traceback
 from collections.abc import Callable
 
 from engine.errors import UserError
+from engine.insight.archive import Archive, ArchiveContext
 from engine.insight.query import Context
+from engine.insight.timeline import changes
 from engine.live import messages as m
 from engine.live.status import status_of
 from engine.live.watches import PACED_TIME_SHARE, TIME_SHARE, Watches
@@ -27,6 +29,7 @@ class Session:
         self.cancelled: set[int | None] = set()
         """Filled from another thread."""
         self._watches, self._slices = Watches(), Slices(SLICE_SECONDS)
+        self.archive = Archive()
         self._revision = 0
         self._training = False
         self._stop_at_step: int | None = None
@@ -70,13 +73,18 @@ class Session:
         workshop = self.workshop
         match command:
             case m.Open(graph=graph, state=state):
-                self._training = False
+                self._training, workshop.run, self.archive = False, None, Archive()
                 self._rebuild(lambda: workshop.open(graph, state))
             case m.Edit(graph=graph):
                 self._rebuild(lambda: workshop.edit(graph))
             case m.UseDevice(name=name):
                 workshop.device_name = name
                 self._rebuild(lambda: workshop.edit(workshop.graph))
+            case m.Rewind(run=number, step=step):
+                self._training = False
+                self._rebuild(lambda: self._rewind(number, step))
+            case m.SetWeight():
+                self._rebuild(lambda: self._set_weight(command))
             case m.Control(action="reset"):
                 self._training = False
                 self._rebuild(workshop.reset)
@@ -96,7 +104,24 @@ class Session:
         self._next_status, self._slices = 0, Slices(SLICE_SECONDS)
         self._watches.edited()
         self.cancelled.discard(None)
+        if self.workshop.run:
+            self.archive.keep(self.workshop.run)
         change()
+        self.archive.follow(self.workshop.number)
+
+    def _rewind(self, number: int, step: int) -> None:
+        workshop, record = self.workshop, next((r for r in self.archive.records if r.number == number), None)
+        if record is None or not record.restorable:
+            raise UserError("That run's weights are no longer kept.")
+        moment = record.moments[record.place_of(step)]
+        # If only names and places differ, today's hold.
+        workshop.restore(moment.graph if changes(moment.graph, workshop.graph) else workshop.graph, moment.state)
+        if workshop.dataset and workshop.dataset.fingerprint == moment.state.fingerprint:
+            self.archive.visit(record, moment, workshop.number)
+
+    def _set_weight(self, command: m.SetWeight) -> None:
+        self.workshop.set_weight(command.slot, command.place, command.value)
+        self.archive.rename(self.workshop.number)
 
     def _control(self, action: str) -> None:
         run = self.workshop.run
@@ -126,7 +151,11 @@ class Session:
             rate = self._pace * run.steps_per_epoch
             self._owed = min(self._owed + waited * rate, 1 + 0.2 * rate)
         if self._owed >= 1:
-            self._owed -= self._slices.advance(run, int(self._owed))
+            if self.archive.begin(run):
+                self._watches.edited()
+            self._owed -= self._slices.advance(run, min(int(self._owed), max(1, self.archive.steps_to_next(run))))
+            if run.finished or self.archive.steps_to_next(run) <= 0:
+                self.archive.keep(run)
             self._status_stale = self._checkpoint_stale = True
             self._watches.trained()
         if run.finished or (self._stop_at_step is not None and run.progress.step >= self._stop_at_step):
@@ -134,7 +163,16 @@ class Session:
 
     def _context(self) -> Context:
         workshop = self.workshop
-        return Context(workshop.graph, workshop.dataset, workshop.run, self._report, workshop.why_not)
+        held = None if workshop.run else workshop.state()
+        return ArchiveContext(
+            workshop.graph,
+            workshop.dataset,
+            workshop.run,
+            self._report,
+            workshop.why_not,
+            archive=self.archive,
+            held=held,
+        )
 
     def _answer(self, ask: m.Ask) -> None:
         self._ticket, reply = ask.ticket, m.Reply(ask.ticket, error="That has failed.")
@@ -171,7 +209,8 @@ class Session:
     def _send_data(self) -> None:
         data = self.workshop.dataset
         if data is None:
-            self._send(m.DataInfo(self._revision))
+            held = self.workshop.state()  # A model with no data still knows its shapes, and can predict.
+            self._send(m.DataInfo(self._revision, held.encoder if held else None))
         else:
             rows = len(data.train), len(data.validation), len(data.test)
             self._send(m.DataInfo(self._revision, data.encoder, data.notes, rows))

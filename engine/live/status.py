@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from engine.insight.findings import run_findings
+from engine.insight.checks.training import divergence
 from engine.live.messages import Status
 from engine.live.workshop import Workshop
 from engine.training.run import Run
@@ -31,8 +31,8 @@ def status_of(workshop: Workshop, revision: int, training: bool) -> Status:
 
 def _outcome(run: Run) -> str:
     progress = run.progress
-    if progress.divergence:
-        return next(finding.message for finding in run_findings(run) if finding.code == "diverged")
+    if diverged := divergence(run):
+        return diverged.message
     if run.solves:
         return "Fitted in one step. Edits fit it again at once."
     ending = f"Stopped early, after {progress.stale} epochs with no gain." if run.stopped_early else "Finished."
@@ -49,6 +49,8 @@ def _scores(run: Run) -> str:
         recent = run.progress.history.points[:-64:-1]
         columns = {"training": 3, "validation": 5}
         errors = {name: next((p[c] for p in recent if not math.isnan(p[c])), math.nan) for name, c in columns.items()}
+    if run.progress.restored:
+        errors = {f"{name} (chose the epoch)" if name == "validation" else name: e for name, e in errors.items()}
     values = network.readout.task == "values"
     parts = [
         f"{name} {error:,.{4 if error < 1e4 else 0}{'g' if error < 1e4 else 'f'}}"

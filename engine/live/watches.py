@@ -5,6 +5,8 @@ import traceback
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from engine.errors import UserError
 from engine.insight.query import Context, Query
 from engine.live.messages import Fault, Picture
@@ -52,7 +54,8 @@ class Watches:
                 continue
             events: list[Picture | Fault]
             try:
-                events = [Picture(name, revision, watch.query.answer(context))]
+                with np.errstate(all="ignore"):  # A run on its way to diverging overflows every view.
+                    events = [Picture(name, revision, watch.query.answer(context))]
             except UserError as error:
                 events = [Picture(name, revision, excuse=str(error))]
             except Exception:

@@ -15,6 +15,7 @@ from engine.graph.document import Graph
 from engine.graph.meaning import difference
 from engine.graph.structure import Problem, Structure
 from engine.ir.schema import TargetUse
+from engine.program.lowering import Slot, array_name
 from engine.training.run import Run
 from engine.training.setup import Report, load_data, resumable
 from engine.training.state import RunState
@@ -64,6 +65,24 @@ class Workshop:
     def reset(self) -> None:
         self.run, self._held, self._data_key, self.number = None, None, None, next(self._numbers)
         self.edit(self.graph)
+
+    def restore(self, graph: Graph, state: RunState) -> None:
+        """Take up another state of this document. The data is read again only if it was encoded otherwise."""
+        if self.dataset is None or self.dataset.encoder != state.encoder:
+            self._data_key = None
+        self.run, self._held, self._held_graph = None, state if state.progress.trained else None, graph
+        self.number, self._held_epoch = next(self._numbers), state.progress.epoch
+        self.edit(graph)
+
+    def set_weight(self, slot: Slot, place: int, value: float) -> None:
+        run = self.run
+        if run is None or slot not in run.analysis.arrays or place >= run.analysis.arrays[slot].size:
+            raise UserError("That weight is no longer in the network.")
+        if run.solves and run.analysis.arrays[slot].trains:
+            raise UserError("The normal equations would fit that weight again at once: choose another optimiser.")
+        state = run.state().edited(f"{self.graph[slot[0]].id}: {slot[1]} set", run.elapsed)
+        state.arrays[array_name(slot)].flat[place], state.progress.trained = value, True
+        self.restore(self.graph, state)
 
     def reload(self) -> None:
         self._data_key = None

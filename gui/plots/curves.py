@@ -1,10 +1,15 @@
 """The Errors panel: training and validation loss and error, by epoch."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyqtgraph as pg
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QMenu
 
 from engine.insight.curves import Curves, CurvesQuery
+from engine.insight.timeline import EarlierCurvesQuery
+from engine.live.messages import Picture
 from engine.training.history import COLUMNS
 from engine.training.predictions import Columns
 from gui import theme
@@ -15,6 +20,7 @@ from gui.plots.plot import Plot, number
 
 MOST_POINTS = 300
 MOST_MARKS = 12
+FAINT = 0.35
 FEW_POINTS = 12
 """Up to this many, each point gets a dot, so that even one can be seen."""
 
@@ -45,6 +51,10 @@ class HistoryPlot(Plot):
         self.measure, self.logarithmic = measure, False
         self.curves: Curves | None = None
         self.lines = {split: self.line(split) for split in ("training", "validation")}
+        self.earlier: dict[int, np.ndarray] = {}
+        """Other runs' histories, by their numbers."""
+        self._faint: list[pg.PlotDataItem] = []
+        self._faint_for: tuple[object, ...] = (None,)
         self._marks: list[pg.InfiniteLine] = []
         self._marked: object = None
         self.read_out, self.table, self.extend_menu = self._read_out, self._table, self._add_scale
@@ -60,14 +70,35 @@ class HistoryPlot(Plot):
         self.set_titles("epoch", "loss" if self.measure == "loss" else curves.error_title)
         drawn = []
         for (split, values), color in zip(self.series(curves).items(), (colors.train, colors.validation), strict=True):
-            x, y = thinned(curves.table[:, 0], np.where(values > 0, values, np.nan) if self.logarithmic else values)
+            x, y = self._points(curves.table[:, 0], values)
             dots = {"symbol": "o" if len(y) <= FEW_POINTS else None, "symbolSize": 5, "symbolPen": None}
             self.lines[split].setData(x, y, pen=self.pen(color, 1.6), symbolBrush=color, **dots)
             entries += [Entry(split, color)] if len(y) else []
             drawn.append(y)
-        self.key.set_entries(entries)
-        self._fit(curves.table[:, 0], np.concatenate(drawn))
+        self._draw_earlier(curves)
+        self.key.set_entries(entries + [Entry("earlier runs", theme.faded(colors.muted, FAINT))] * bool(self.earlier))
+        # The start of an earlier run sets the scale with this one, but not whatever it blew up to.
+        starts = [line.yData[:1] for line in self._faint if line.yData is not None]
+        epochs = np.concatenate([curves.table[:, 0], *(table[-1:, 0] for table in self.earlier.values())])
+        self._fit(epochs, np.concatenate(drawn + starts))
         self._mark(curves)
+
+    def _points(self, epochs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return thinned(epochs, np.where(values > 0, values, np.nan) if self.logarithmic else values)
+
+    def _draw_earlier(self, curves: Curves) -> None:
+        colors = theme.theme()
+        if self._faint_for[0] is self.earlier and self._faint_for[1:] == (colors, self.logarithmic):
+            return
+        self._faint_for = self.earlier, colors, self.logarithmic
+        while self._faint:
+            self.removeItem(self._faint.pop())
+        for table in self.earlier.values():
+            series = self.series(replace(curves, table=table)).values()
+            for values, color in zip(series, (colors.train, colors.validation), strict=True):
+                self._faint.append(line := self.line())
+                line.setData(*self._points(table[:, 0], values), pen=self.pen(theme.faded(color, FAINT), 1))
+                line.setZValue(-1)
 
     def _fit(self, epochs: np.ndarray, values: np.ndarray) -> None:
         low, high = min(0, values.min(initial=0)), round_up(values.max(initial=0) or 1)
@@ -120,6 +151,8 @@ class HistoryPlot(Plot):
 
 
 class CurvesPanel(LivePanel):
+    watching_changed = Signal(bool)
+
     def __init__(self, link: TrainerLink) -> None:
         super().__init__(link)
         self.plots = [HistoryPlot("loss"), HistoryPlot("error")]
@@ -130,6 +163,20 @@ class CurvesPanel(LivePanel):
 
     def query(self) -> CurvesQuery:
         return CurvesQuery()
+
+    def requery(self) -> None:
+        super().requery()
+        if self.watching:
+            self.link.watch(f"{self.channel} earlier", EarlierCurvesQuery(), self._receive_earlier)
+        else:
+            self.link.unwatch(f"{self.channel} earlier")
+        self.watching_changed.emit(self.watching)
+
+    def _receive_earlier(self, picture: Picture) -> None:
+        if picture.answer or self.plots[0].earlier:
+            for plot in self.plots:
+                plot.earlier = picture.answer or {}
+            self.redraw()
 
     def present(self, answer: Curves) -> None:
         for plot in self.plots:

@@ -4,10 +4,12 @@ FEATURES = (
     "gui.plots.feature",
     "gui.views.thumbnails",
     "gui.views.panels",
+    "gui.views.history",
     "gui.views.findings",
     "gui.inspector.panel",
     "gui.data.feature",
     "gui.panels.summary",
     "gui.predict.feature",
     "gui.sweep.feature",
+    "gui.lessons.feature",
 )  # fmt: skip

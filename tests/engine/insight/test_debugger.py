@@ -42,8 +42,13 @@ def test_the_lectures_circuit_shows_its_values_and_gradients():
         "data": "input",
         **{f"w{i}": ("parameter", {"value": value}) for i, value in enumerate((2, -3, -3))},
         **{f"x{i}": ("select", {"columns": [f"x{i + 1}"]}) for i in (0, 1)},
-        **{"p0": "multiply", "p1": "multiply", "sum": "add", "minus": ("scale", {"factor": -1}), "exp": "exp"},
-        **{"plus": ("scale", {"offset": 1}), "out": "reciprocal"},
+        "p0": "multiply",
+        "p1": "multiply",
+        "sum": "add",
+        "minus": ("scale", {"factor": -1}),
+        "exp": "exp",
+        "plus": ("scale", {"offset": 1}),
+        "out": "reciprocal",
     }
     wires = [(a, b) for i in (0, 1) for a, b in (("data.x", f"x{i}"), (f"w{i}", f"p{i}"), (f"x{i}", f"p{i}"))]
     wires += [("p0", "sum"), ("p1", "sum"), ("w2", "sum"), ("sum", "minus"), ("minus", "exp"), ("exp", "plus")]

@@ -28,7 +28,9 @@ def test_confusion_precision_and_recall_are_scikit_learns(classifier):
     run, scores = classifier
     pair, chart = (CLASSES[70:], scores.argmax(axis=1)), ask(run, results.ConfusionQuery())
     np.testing.assert_array_equal(chart.counts, metrics.confusion_matrix(*pair))
-    np.testing.assert_allclose([chart.precision, chart.recall], metrics.precision_recall_fscore_support(*pair, zero_division=np.nan)[:2])
+    np.testing.assert_allclose(
+        [chart.precision, chart.recall], metrics.precision_recall_fscore_support(*pair, zero_division=np.nan)[:2]
+    )
     errors = ask(run, results.OutputErrorsQuery()).series["wrong (%)"]
     np.testing.assert_allclose(errors, 100 * (1 - metrics.recall_score(*pair, average=None)))
 

@@ -1,0 +1,177 @@
+"""The views as a user meets them: in a whole window, with a real trainer."""
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QPushButton
+
+from engine.insight.results import Examples
+from gui.views.thumbnails import Thumbnails
+from gui.views.timeline import TimelineBar
+from tests.support.nets import affine, assert_same_bits, chain
+from tests.support.windows import PATIENCE_MS, name_next_file, settle
+
+LEFT = Qt.MouseButton.LeftButton
+
+
+def small(**more):
+    nodes = {"a": affine(3), "bend": "tanh", "b": affine(), "loss": "softmax_loss"}
+    return chain(nodes, **{"epochs": 4, "data": {"samples": 100}} | more)
+
+
+@pytest.fixture
+def until(qtbot):
+    return lambda condition: qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS // 6)
+
+
+@pytest.fixture
+def train(qtbot, window):
+    def train(graph=None):
+        if graph:
+            window.files.may_close = lambda: True
+            window.files.adopt(graph)
+        window.train_bar.pace.setValue(window.train_bar.pace.maximum())
+        window.train_bar.control("train")
+        settle(qtbot, window)
+        return window.link.checkpoint.state
+
+    return train
+
+
+def press(panel, text):
+    QTest.mouseClick(next(b for b in panel.findChildren(QPushButton) if b.text() == text), LEFT)
+
+
+def click_at(figure, pixel):
+    at = figure.mapFromScene(figure.box.mapToScene(pixel))
+    QTest.mouseMove(figure.viewport(), at)
+    QTest.mouseClick(figure.viewport(), LEFT, pos=at)
+
+
+def test_a_finding_is_marked_on_its_node_and_its_fix_is_one_undo_step(window, until):
+    window.files.adopt(chain({"a": affine(3), "b": affine(), "loss": "softmax_loss"}))
+    panel, cards = window.docks.show("findings"), window.canvas.scene.cards
+    until(lambda: panel.labels and cards["b"].status.messages)
+    assert "act as one linear layer" in cards["b"].status.messages[0][1]
+    press(panel, "Insert a ReLU")
+    assert window.document.analysis.active == ["data", "a", "relu", "b", "loss"]
+    assert cards["a"].rect.right() < cards["relu"].rect.left() < cards["relu"].rect.right() < cards["b"].rect.left()
+    until(lambda: not panel.labels)
+    window.document.undo_stack.undo()
+    assert "relu" not in window.document.graph and window.document.undo_stack.isClean()
+    until(lambda: panel.labels)
+
+
+def test_pointing_at_a_thumbnail_shows_that_unit_large(window, until):
+    window.files.adopt(small())
+    canvas, card = window.canvas, window.findChild(Thumbnails).card
+    until(lambda: canvas.scene.cards["bend"].thumbnail is not None)
+    canvas.thumbnail_hovered.emit("bend", QPointF(0.9, 0.5))
+    until(card.isVisible)
+    assert card.shown.title.startswith("bend, unit 2")
+    canvas.thumbnail_left.emit()
+    assert not card.isVisible()
+    window.commands["Thumbnails on nodes"].trigger()
+    assert canvas.scene.cards["bend"].thumbnail is None
+
+
+def test_the_debugger_writes_on_the_wires_only_while_it_is_on_screen(window, until):
+    window.files.adopt(small())
+    panel, scene = window.docks.show("debugger"), window.canvas.scene
+    until(lambda: scene.current == "data")
+    for _ in range(5):
+        press(panel, "Next")
+    until(lambda: panel.title.text() == "Backward: loss")
+    assert all(scene.captions["b", "out"]) and not scene.captions["a", "out"][1]
+    press(panel, "Check gradients")
+    until(lambda: "agree with finite differences" in panel.text.toPlainText())
+    window.docks.show("errors")
+    until(lambda: (scene.captions, scene.current) == ({}, None))
+    assert not panel.watching and not window.link.status.trained
+
+
+def test_every_view_draws_and_exports(window, train, until, tmp_path):
+    conv = {"conv": "conv", "bend": "relu", "b": affine(), "loss": "softmax_loss"}
+    line = {"a": affine(), "loss": "squared_loss"}
+    drawn = set()
+    for graph in (
+        small(),
+        chain(conv, data={"source": "digits"}, epochs=1),
+        chain(line, data={"source": "curve"}, epochs=2),
+    ):
+        train(graph)
+        for panel in map(window.docks.show, ("inside", "results")):
+            for view in [panel.chooser.itemText(place) for place in range(panel.chooser.count())]:
+                panel.stage.answer = None
+                panel.stage.show_excuse(None)
+                panel.choose(view)
+                until(lambda stage=panel.stage: stage.answer is not None or stage.excuse.text())
+                if panel.stage.answer is not None and view not in drawn:
+                    drawn.add(view)
+                    panel.grab()
+                    for plot in [panel.figure, *panel.figure.children()]:
+                        if hasattr(plot, "save"):
+                            plot.save(tmp_path / "view.csv")
+                            assert len((tmp_path / "view.csv").read_text().splitlines()) > 1
+                            assert isinstance(plot.read_out(0.5, 0.5), str)
+    assert len(drawn) == 16
+
+
+def test_a_cell_of_the_confusion_matrix_opens_its_rows(window, train, until):
+    train(small())
+    panel = window.docks.show("results")
+    until(lambda: panel.stage.answer and panel.figure.box.height() > 100)
+    count = panel.stage.answer.counts[1, 0]
+    click_at(panel.figure, panel.figure.cell(1, 0).center())
+    until(lambda: isinstance(panel.stage.answer, Examples))
+    assert panel.figure.cells.rowCount() == count > 0 and set(panel.stage.answer.columns["actual"]) == {"1"}
+
+
+def test_a_weight_can_be_typed_on_its_line_and_undone(qtbot, window, train, until):
+    before = train(small()).arrays["value/weight/b"]
+    panel = window.docks.show("inside")
+    panel.choose("unit by unit")
+    until(lambda: hasattr(panel.figure, "editor") and panel.figure.box.height() > 100)
+    click_at(panel.figure, next(line for picked, _, line in panel.figure.lines() if picked == (2, 1, 2)).center())
+    assert panel.figure.editor.isVisible()
+    QTest.keyClicks(panel.figure.editor, "-1.5")
+    QTest.keyClick(panel.figure.editor, Qt.Key.Key_Return)
+    settle(qtbot, window)
+    assert window.link.checkpoint.state.arrays["value/weight/b"][1, 2] == -1.5 and window.files.modified
+    window.document.undo_stack.undo()
+    settle(qtbot, window)
+    np.testing.assert_array_equal(window.link.checkpoint.state.arrays["value/weight/b"], before)
+
+
+def test_scrubbing_back_forks_and_an_earlier_run_comes_back_with_its_graph(qtbot, window, train, until):
+    original, errors = train(small()), window.docks.show("errors")
+    slider = errors.findChild(TimelineBar).slider
+    until(lambda: slider.maximum() == 12)
+    for place in (9, 8, 3):
+        slider.setValue(place)
+    until(lambda: window.link.status.step == 3 and errors.answer.table[-1, 0] == 1 and errors.plots[0].earlier)
+    assert_same_bits(train().arrays, original.arrays)
+    window.commands["Reset with new weights"].trigger()
+    window.document.set_settings("a", {"units": 5})
+    train()
+    runs = window.docks.show("runs")
+    until(lambda: runs.answer and len(runs.answer) == 3)
+    assert runs.answer[2].differed == "a: units 5, seed 1"
+    runs.table.selectRow(2)
+    press(runs, "Restore")
+    until(lambda: window.document.graph["a"].settings["units"] == 3)
+    settle(qtbot, window)
+    assert_same_bits(window.link.checkpoint.state.arrays, original.arrays)
+
+
+def test_the_boundary_is_exported_as_an_animation(window, train, until, tmp_path):
+    train(small())
+    name_next_file(tmp_path / "run.gif")
+    window.commands["Boundary as an animated GIF…"].trigger()
+    until((tmp_path / "run.gif").exists)
+    with Image.open(tmp_path / "run.gif") as animation:
+        first = np.array(animation.convert("RGB"))
+        animation.seek(animation.n_frames - 1)
+        assert animation.n_frames > 8 and np.mean(first != np.array(animation.convert("RGB"))) > 0.2
