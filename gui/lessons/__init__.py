@@ -1,0 +1,1 @@
+"""The gallery of lessons, and presenting them."""

@@ -1,0 +1,46 @@
+"""Opening a lesson on the view that makes its point, and going from one lesson to the next."""
+
+from gui.lessons.catalog import ENTRY, Lesson, lessons
+from gui.shell.train_bar import FIRST_PACE, PACES, TrainBar
+from gui.workbench import Workbench
+
+
+class Course:
+    def __init__(self, bench: Workbench) -> None:
+        self._bench = bench
+
+    @property
+    def place(self) -> int | None:
+        """Of the lesson that the open graph is a copy of. The user's file may hold anything in that entry."""
+        entry = self._bench.document.graph.extra.get(ENTRY)
+        title = entry.get("title") if isinstance(entry, dict) else None
+        return next((place for place, lesson in enumerate(lessons()) if lesson.title == title), None)
+
+    def neighbour(self, step: int) -> Lesson | None:
+        """From a graph that is no lesson, the next is the first."""
+        place = step + (-1 if self.place is None else self.place)
+        return lessons()[place] if 0 <= place < len(lessons()) else None
+
+    def turn(self, step: int) -> None:
+        if lesson := self.neighbour(step):
+            self.open(lesson)
+        else:
+            self._bench.say(f"There is no {'later' if step > 0 else 'earlier'} lesson.")
+
+    def open(self, lesson: Lesson) -> None:
+        """As a copy with no path, so that saving asks for one."""
+        if self._bench.files.adopt(lesson.read(), title=lesson.name):
+            self.show_views(lesson)
+
+    def show_views(self, lesson: Lesson) -> None:
+        bench = self._bench
+        if lesson.select and (node := bench.document.graph.named(lesson.select)):
+            bench.document.select([node.key])
+        for written in lesson.panels:
+            name, _, view = written.partition("/")
+            panel = bench.docks.show(name)
+            if view:
+                panel.choose(view)  # type: ignore[attr-defined]
+        if bar := bench.window.findChild(TrainBar):
+            bar.pace.setValue(PACES.index(lesson.pace or FIRST_PACE))
+        bench.canvas.setFocus()

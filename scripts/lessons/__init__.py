@@ -1,0 +1,1 @@
+"""Checks the lessons' claims, and makes their generated data and gallery pictures."""
