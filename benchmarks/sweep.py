@@ -2,11 +2,11 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +59,7 @@ def ours(path: Path, jobs: int) -> tuple[float, list[float]]:
 
 def theirs(path: Path, jobs: int, epochs: int) -> tuple[float, list[float]]:
     """Only `fit`, on the same pixels and folds, in float32, with no refit."""
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.model_selection import GridSearchCV
     from sklearn.neural_network import MLPClassifier
 
@@ -73,7 +74,7 @@ def theirs(path: Path, jobs: int, epochs: int) -> tuple[float, list[float]]:
         n_jobs=jobs,
         refit=False,
     )
-    os.environ["PYTHONWARNINGS"] = "ignore"  # Each fit warns that it stopped at `max_iter`.
+    warnings.simplefilter("ignore", ConvergenceWarning)  # Each fit warns that it stopped at `max_iter`.
     start = time.perf_counter()
     search.fit(x, data.y)
     return time.perf_counter() - start, search.cv_results_["mean_test_score"].tolist()

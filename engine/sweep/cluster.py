@@ -1,10 +1,12 @@
 """Trials on a Dask cluster that is already running."""
 
+import logging
 import pickle
 import time
 from concurrent.futures import Future
 
 from engine import __version__
+from engine.data.words import quote
 from engine.errors import UserError
 from engine.sweep.study import Study
 from engine.sweep.trial import Outcome, Trial, keep_to_one_thread, run_trial
@@ -20,12 +22,19 @@ class Cluster(Workers):
         try:
             import dask.config
             from distributed import Client
+            from distributed.comm import get_address_host_port
         except ImportError:
             raise UserError('A cluster needs Dask: install Gradwire with its "cluster" extra.') from None
         self._address, self._staffed = address, time.monotonic()
+        # Dask logs tracebacks of the faults that are told here in a sentence.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
+        try:
+            get_address_host_port(address)
+        except (ValueError, NotImplementedError):
+            raise UserError(f"{quote(address)} is not a scheduler's address, such as tcp://10.0.0.5:8786.") from None
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="gradwire")
-        except (OSError, ValueError, TypeError) as error:
+        except Exception as error:
             cause = "" if isinstance(error, OSError) else f" ({error})"
             raise UserError(f"No Dask scheduler answers at {address}{cause}.") from None
         self._executor = self._client.get_executor(pure=False)

@@ -11,13 +11,14 @@ from engine.data.dataset import Dataset
 from engine.data.plan import Plan
 from engine.data.progress import Progress, silent
 from engine.data.source import Source
-from engine.data.words import count
+from engine.data.words import count, names
 from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.readout import readout
 from engine.graph.structure import Structure
 from engine.ir.schema import TargetUse
 from engine.nodes.ends import Input
+from engine.nodes.layers import Layer
 from engine.sweep.baselines import baselines
 from engine.sweep.folds import STOPPING_SHARE, Division, divide
 from engine.sweep.request import Candidate, Request, candidates_of
@@ -173,6 +174,11 @@ def _remarks(request: Request, first: Structure, structures: list[Structure]) ->
             notes.append(f'"{axis.owner}" is not in use, so varying it changes nothing.')
         elif node and node.key in first.losses:
             notes.append(f'All candidates are scored with the graph\'s own "{axis.name}", whichever they train with.')
+    layers = {first.graph[key].id: first.types[key] for key in first.active}
+    if idle := [
+        id for id, layer in layers.items() if isinstance(layer, Layer) and layer.frozen and layer.weight is None
+    ]:
+        notes.append(f"Every trial starts afresh, so what is frozen keeps untrained weights: {names(idle)}.")
     if any(structure.training.patience for structure in structures):
         notes.append(f"Early stopping watches {STOPPING_SHARE:.0%} of each fold's training rows, kept aside for it.")
     return notes

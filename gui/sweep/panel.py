@@ -191,6 +191,10 @@ class SweepPanel(QWidget):
         question = "The graph has changed since this sweep began. Undo will bring it back."
         if not familiar and not choose(self, question, "Replace it with the candidate"):
             return
+        # A run on another split is set aside, and comes back with Undo. One on the same rows would be lost.
+        at_stake = link.status.trained and not link.data.rows[1] and _meaning(document.graph) not in self._familiar[1:]
+        if at_stake and not choose(self, "Retraining replaces the present trained weights.", "Retrain"):
+            return
         current = document.graph
         if familiar and row.candidate.settings.get(FILE, OPEN_GRAPH) == OPEN_GRAPH:
             graph = _in_place_of(current, graph)

@@ -138,3 +138,8 @@ def test_cancelling_keeps_the_finished_rows():
     table = sweep.run(lambda: sweep.table.best is not None, workers=Inline(sweep.study))
     assert [row.status for row in table.candidates] == ["done", "cancelled", "cancelled"]
     assert table.best.validation == swept(classifier(), "hidden.units=2", folds=2).best.validation
+
+
+def test_a_frozen_layer_is_said_to_stay_untrained():
+    study = plan_study(request_of(classifier(), "hidden.frozen=true,false"))
+    assert 'untrained weights: "hidden"' in study.caveats[0]

@@ -144,3 +144,10 @@ def test_a_scheduler_that_does_not_answer_is_a_sentence(monkeypatch):
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(UserError, match="No Dask scheduler answers"):
             Sweep(request_of(graph(), scheduler=f"127.0.0.1:{silent.getsockname()[1]}")).run()
+
+
+@pytest.mark.parametrize("address", ["htp://127.0.0.1:8786", "127.0.0.1", "127.0.0.1:port"])
+def test_a_mistyped_address_is_refused_without_connecting(address, monkeypatch):
+    monkeypatch.setattr(pytest.importorskip("distributed"), "Client", None)
+    with pytest.raises(UserError, match="not a scheduler's address"):
+        Sweep(request_of(graph(), scheduler=address)).run()

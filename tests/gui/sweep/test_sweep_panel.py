@@ -67,6 +67,9 @@ def test_a_sweep_from_a_settings_menu_is_shown_exported_and_applied(qtbot, windo
     rows = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     assert float(rows[2]["validation_loss"]) == pytest.approx(expected.rows[2].validation["loss"])
 
+    window.link.send(Control("train"))
+    settle(qtbot, window)
+    earlier_run = window.link.status.run
     window.document.rename("poly", "powers")
     click(panel.apply)
     settle(qtbot, window)
@@ -74,7 +77,9 @@ def test_a_sweep_from_a_settings_menu_is_shown_exported_and_applied(qtbot, windo
     assert (node.id, node.settings["degree"]) == ("powers", expected.best.candidate.settings["poly.degree"])
     assert window.link.data.rows == (40, 0, 0) and window.link.status.trained
     window.document.undo_stack.undo()
+    settle(qtbot, window)
     assert "degree" not in window.document.graph["poly"].settings
+    assert window.link.status.run == earlier_run and window.link.status.trained
 
     window.document.set_training({"l2": 0.5})
     panel.table.choose(0)
@@ -85,7 +90,9 @@ def test_a_sweep_from_a_settings_menu_is_shown_exported_and_applied(qtbot, windo
 
 
 def test_a_range_and_another_file_make_a_heat_map(qtbot, window, tmp_path):
-    panel = set_up(window, classifier(), None, "learning_rate", "0,01")
+    data = {"source": "moons", "samples": 80, "validation": 0}
+    panel = set_up(window, classifier(data), None, "learning_rate", "0,01")
+    window.link.send(Control("epoch"))
     dialog, editor = panel.dialog, panel.dialog.editors[0]
     assert not dialog.start.isEnabled() and "with a point" in dialog.summary.text()
     editor.form.setCurrentIndex(2)
@@ -101,8 +108,10 @@ def test_a_range_and_another_file_make_a_heat_map(qtbot, window, tmp_path):
     panel.measure.setCurrentIndex(1)
     panel.measure.activated.emit(1)
     assert panel.plot.key.entries[0].name == "validation error rate"
+    settle(qtbot, window)
+    asked = answer_next("Retrain")
     click(panel.apply)
-    assert window.document.graph.training["epochs"] == 200
+    assert "trained weights" in asked[0] and window.document.graph.training["epochs"] == 200
     assert not menu_of(window, "data", "split_seed").isEnabled()
 
 
