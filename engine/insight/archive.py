@@ -21,6 +21,8 @@ MOST_RUNS = 20
 GROWTH, FINE_GROWTH = 0.03, 0.015
 """Each moment is this share of the steps so far after the one before, since most happens early."""
 FEW_WEIGHTS = 100
+TYPED = "weight typed in"
+"""The history's mark for an edit of the weights themselves."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.meaning import difference, network_meaning, settings_in_force
-from engine.insight.archive import Record, archive_of
+from engine.insight.archive import TYPED, Record, archive_of
 from engine.insight.boundary import Points, Response, grid_of, points, response
 from engine.insight.plane import Axes, plane_of, sample
 from engine.insight.query import Context, Query
@@ -96,7 +96,8 @@ class RunsQuery(Query):
             if run and record is archive.current and not archive.visiting:
                 graph, progress, epoch = run.analysis.graph, run.progress, run.elapsed
             before = graphs.get(record.parent or 0) or next(reversed(graphs.values()), record.moments[0].graph)
-            words = ", ".join(changes(before, graph)) or ("no change" if graphs else "first run")
+            typed = ["weights set by hand"] * any(text == TYPED for _, text in progress.history.marks)
+            words = ", ".join(changes(before, graph) + typed) or ("no change" if graphs else "first run")
             graphs[record.number] = graph
             until = progress.best_epoch if progress.restored else math.inf
             recent = [point for point in reversed(progress.history.points) if point[0] <= until][:64]

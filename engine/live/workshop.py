@@ -14,6 +14,7 @@ from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.meaning import difference
 from engine.graph.structure import Problem, Structure
+from engine.insight.archive import TYPED
 from engine.ir.schema import TargetUse
 from engine.program.lowering import Slot, array_name
 from engine.training.run import Run
@@ -80,7 +81,7 @@ class Workshop:
             raise UserError("That weight is no longer in the network.")
         if run.solves and run.analysis.arrays[slot].trains:
             raise UserError("The normal equations would fit that weight again at once: choose another optimiser.")
-        state = run.state().edited(f"{self.graph[slot[0]].id}: {slot[1]} set", run.elapsed)
+        state = run.state().edited(TYPED, run.elapsed)
         state.arrays[array_name(slot)].flat[place], state.progress.trained = value, True
         self.restore(self.graph, state)
 

@@ -48,7 +48,7 @@ def install(bench: Workbench) -> None:
 
     def scrub(moments: int) -> None:
         if timeline := bench.docks.show("errors").findChild(TimelineBar):
-            timeline.slider.setValue(timeline.slider.value() + moments)
+            timeline.step(moments)
 
     def has_boundary() -> bool:
         encoder = bench.link.data.encoder

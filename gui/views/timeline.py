@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QObject, Qt
+import numpy as np
+from PySide6.QtCore import QObject, QSignalBlocker, Qt
 from PySide6.QtWidgets import QLabel, QSlider, QWidget
 
 from engine.graph.document import Graph
@@ -14,6 +15,8 @@ from gui.widgets import having
 from gui.workbench import Workbench
 
 END = 1 << 62
+NOTCHES = 1000
+FORKS = "Training from here forks the run."
 
 
 class Traveller(QObject):
@@ -70,17 +73,18 @@ class Traveller(QObject):
 
 
 class TimelineBar(QWidget):
+    """The slider runs evenly through the epochs, and settles on the nearest kept moment."""
+
     def __init__(self, bench: Workbench, traveller: Traveller) -> None:
         super().__init__()
         self._link, self._traveller = bench.link, traveller
         self.timeline: Timeline | None = None
-        self.slider = having(QSlider(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.TabFocus, enabled=False)
-        self.slider.setToolTip("Drag to go back through the run (Ctrl+[ and Ctrl+]). Early steps get more room.")
+        self.slider = having(QSlider(Qt.Orientation.Horizontal), focusPolicy=Qt.FocusPolicy.NoFocus, enabled=False)
+        having(self.slider, maximum=NOTCHES, pageStep=NOTCHES // 10, singleStep=NOTCHES // 60)
+        self.slider.setToolTip("Drag to go back through the run. Ctrl+[ and Ctrl+] move by one kept moment.")
         self.label = QLabel()
         self.label.setProperty("tone", "muted")
-        self.label.setFixedWidth(
-            self.label.fontMetrics().horizontalAdvance("Epoch 00,000.0. Training from here forks the run.")
-        )
+        self.label.setFixedWidth(self.label.fontMetrics().horizontalAdvance(f"Epoch 00,000.0. {FORKS}"))
         row = bar(self.slider, self.label, stretching=[self.slider])
         row.setContentsMargins(12, 0, 8, 3)
         self.setLayout(row)
@@ -89,25 +93,38 @@ class TimelineBar(QWidget):
     def set_watching(self, watching: bool) -> None:
         self._link.watch("timeline", TimelineQuery(), self._receive) if watching else self._link.unwatch("timeline")
 
+    def step(self, moments: int) -> None:
+        if self.timeline:
+            self._go(min(max(0, self.timeline.place + moments), len(self.timeline.steps) - 1))
+            self._show()
+
     def _receive(self, picture: Picture) -> None:
-        if self.slider.isSliderDown() or self._traveller.busy:
-            return
-        timeline = self.timeline = picture.answer
-        self.slider.setEnabled(timeline is not None)
-        self.slider.blockSignals(True)
-        self.slider.setMaximum(len(timeline.steps) - 1 if timeline else 1)
-        self.slider.setValue(timeline.place if timeline else 0)
-        self.slider.blockSignals(False)
-        self.label.setText(picture.excuse or self._words())
+        if not (self.slider.isSliderDown() or self._traveller.busy):
+            self.timeline = picture.answer
+            self.slider.setEnabled(self.timeline is not None)
+            self.label.setText(picture.excuse or self._words())
+            self._show()
+
+    def _show(self) -> None:
+        timeline = self.timeline
+        share = timeline.epochs[timeline.place] / (timeline.epochs[-1] or 1) if timeline else 0
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(round(share * NOTCHES))
 
     def _words(self) -> str:
         assert self.timeline is not None
-        if self.slider.value() == self.slider.maximum():
+        if self.timeline.place == len(self.timeline.steps) - 1:
             return f"Run {self.timeline.run}. Drag to go back in time."
-        epoch = self.timeline.epochs[self.slider.value()]
-        return f"Epoch {epoch:,.{2 if epoch < 10 else 1}f}. Training from here forks the run."
+        epoch = self.timeline.epochs[self.timeline.place]
+        return f"Epoch {epoch:,.{2 if epoch < 10 else 1}f}. {FORKS}"
 
-    def _scrub(self, place: int) -> None:
+    def _scrub(self, notch: int) -> None:
         if self.timeline:
+            epochs = np.array(self.timeline.epochs)
+            self._go(int(np.abs(epochs - epochs[-1] * notch / NOTCHES).argmin()))
+
+    def _go(self, place: int) -> None:
+        if (timeline := self.timeline) and place != timeline.place:
+            self.timeline = replace(timeline, place=place)
             self.label.setText(self._words())
-            self._traveller.go(self.timeline.run, END if place == self.slider.maximum() else self.timeline.steps[place])
+            self._traveller.go(timeline.run, END if place == len(timeline.steps) - 1 else timeline.steps[place])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QLineEdit
 
@@ -131,6 +131,12 @@ class DiagramFigure(Figure):
         (place, unit, source), (_, name, _, value) = picked, self._weight(picked)
         index = f"[{unit}]" if source is None else f"[{unit}, {source}]"
         return f"{self.chart.columns[place].title} {name}{index}\n{number(value)}"
+
+    def leaveEvent(self, event: QEvent) -> None:
+        if not self.editor.isVisible():
+            self._hovered = None
+            self.viewport().update()
+        super().leaveEvent(event)
 
     def click(self, x: float, y: float) -> None:
         picked = self.pick(self.pixel(x, y))

@@ -119,10 +119,11 @@ def test_every_view_draws_and_exports(window, train, until, tmp_path):
     assert len(drawn) == 16
 
 
-def test_a_cell_of_the_confusion_matrix_opens_its_rows(window, train, until):
+def test_a_cell_of_the_confusion_matrix_opens_its_rows(qtbot, window, train, until):
     train(small())
     panel = window.docks.show("results")
-    until(lambda: panel.stage.answer and panel.figure.box.height() > 100)
+    until(lambda: panel.stage.answer)
+    qtbot.wait(50)  # For the new figure's layout.
     count = panel.stage.answer.counts[1, 0]
     click_at(panel.figure, panel.figure.cell(1, 0).center())
     until(lambda: isinstance(panel.stage.answer, Examples))
@@ -133,7 +134,8 @@ def test_a_weight_can_be_typed_on_its_line_and_undone(qtbot, window, train, unti
     before = train(small()).arrays["value/weight/b"]
     panel = window.docks.show("inside")
     panel.choose("unit by unit")
-    until(lambda: hasattr(panel.figure, "editor") and panel.figure.box.height() > 100)
+    until(lambda: hasattr(panel.figure, "editor"))
+    qtbot.wait(50)  # For the new figure's layout.
     click_at(panel.figure, next(line for picked, _, line in panel.figure.lines() if picked == (2, 1, 2)).center())
     assert panel.figure.editor.isVisible()
     QTest.keyClicks(panel.figure.editor, "-1.5")
@@ -147,10 +149,11 @@ def test_a_weight_can_be_typed_on_its_line_and_undone(qtbot, window, train, unti
 
 def test_scrubbing_back_forks_and_an_earlier_run_comes_back_with_its_graph(qtbot, window, train, until):
     original, errors = train(small()), window.docks.show("errors")
-    slider = errors.findChild(TimelineBar).slider
-    until(lambda: slider.maximum() == 12)
-    for place in (9, 8, 3):
-        slider.setValue(place)
+    bar = errors.findChild(TimelineBar)
+    until(lambda: bar.timeline and bar.timeline.steps[-1] == 12)
+    for share in (0.9, 0.7, 1 / 3):
+        bar.slider.setValue(round(share * bar.slider.maximum()))
+    window.commands["Back in time"].trigger()
     until(lambda: window.link.status.step == 3 and errors.answer.table[-1, 0] == 1 and errors.plots[0].earlier)
     assert_same_bits(train().arrays, original.arrays)
     window.commands["Reset with new weights"].trigger()
