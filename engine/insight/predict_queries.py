@@ -1,22 +1,21 @@
 """Using the network: on a typed row, a drawing, a picture or a whole file."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from engine.backends.array import ArrayDevice
 from engine.data.encode import Encoded, encode_drawing, encode_file, encode_row
 from engine.data.encoder import Encoder
 from engine.errors import UserError
 from engine.files import write_bytes
 from engine.graph.structure import Structure
+from engine.insight.archive import ArchiveContext
 from engine.insight.query import Context, Query
 from engine.insight.report import write_report
 from engine.insight.report_scores import Scored, score_file, score_splits
 from engine.training.answers import decisions, in_user_units, probabilities
-from engine.training.model_file import Model
 from engine.training.network import Network
 from engine.training.predictions import csv_text, prediction_columns
 from engine.training.state import RunState
@@ -36,22 +35,18 @@ class Answer:
     """An image as the network gets it: `[height, width, 3]` bytes."""
 
 
-@dataclass(frozen=True)
-class ModelQuery(Query):
-    held: RunState | None = field(default=None, kw_only=True)
-    """The weights to use when there is no run: a model predicts without its training data."""
+def _state(context: Context) -> RunState:
+    return _trainer(context).held or context.run.state(copy=False)
 
-    def network(self, context: Context) -> Network:
-        if context.current or self.held is None:
-            return context.run.network
-        return self.model(context).network(ArrayDevice(Structure(context.graph).training.dtype))
 
-    def model(self, context: Context) -> Model:
-        return Model(context.graph, context.run.state(copy=False) if context.current or not self.held else self.held)
+def _trainer(context: Context) -> ArchiveContext:
+    """It has a network even when the training data is gone."""
+    assert isinstance(context, ArchiveContext)
+    return context
 
 
 @dataclass(frozen=True)
-class PredictOne(ModelQuery):
+class PredictOne(Query):
     interval = 0.1
     given: dict[str, str] | np.ndarray | Path
     """A row as typed, the ink of a drawing, or a picture's file."""
@@ -62,7 +57,7 @@ class PredictOne(ModelQuery):
         return []
 
     def answer(self, context: Context) -> Answer:
-        network = self.network(context)
+        network = _trainer(context).network
         encoder, dtype = network.encoder, network.device.dtype
         if not self._encoded or self._encoded[0][0] is not encoder:
             if isinstance(self.given, dict):
@@ -105,14 +100,14 @@ def _refuse_overwriting(out: Path, context: Context, *inputs: Path) -> None:
 
 
 @dataclass(frozen=True)
-class PredictFile(ModelQuery):
+class PredictFile(Query):
     path: Path
     out: Path
 
     def answer(self, context: Context) -> list[str]:
         """Sentences on what was done."""
         _refuse_overwriting(self.out, context, self.path)
-        network, report = self.network(context), context.report
+        network, report = _trainer(context).network, context.report
         encoded = encode_file(network.encoder, self.path, labelled=False, dtype=network.device.dtype, progress=report)
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
         text = csv_text(prediction_columns(network, encoded, raw))
@@ -124,27 +119,27 @@ class PredictFile(ModelQuery):
 
 
 @dataclass(frozen=True)
-class ScoreFile(ModelQuery):
+class ScoreFile(Query):
     path: Path
 
     def answer(self, context: Context) -> Scored:
-        state = self.model(context).state
-        return score_file(self.network(context), self.path, state.baseline, context.loaded, context.report)
+        state = _state(context)
+        return score_file(_trainer(context).network, self.path, state.baseline, context.loaded, context.report)
 
 
 @dataclass(frozen=True)
-class WriteReport(ModelQuery):
+class WriteReport(Query):
     out: Path
     title: str
     scored_file: Path | None = None
     """Labelled rows to score beside the splits."""
 
     def answer(self, context: Context) -> None:
-        network, model, dataset = self.network(context), self.model(context), context.loaded
+        network, state, dataset = _trainer(context).network, _state(context), context.loaded
         _refuse_overwriting(self.out, context)
-        if not model.state.progress.trained:
+        if not state.progress.trained:
             raise UserError("There is nothing to report yet: train the network first.")
-        scores = score_splits(network, dataset, model.state, context.report) if dataset else []
+        scores = score_splits(network, dataset, state, context.report) if dataset else []
         if self.scored_file:
-            scores.append(score_file(network, self.scored_file, model.state.baseline, dataset, context.report))
-        write_report(self.out, self.title, network, model.state, dataset, scores)
+            scores.append(score_file(network, self.scored_file, state.baseline, dataset, context.report))
+        write_report(self.out, self.title, network, state, dataset, scores)

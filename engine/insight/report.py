@@ -24,6 +24,7 @@ p, ul { margin: 4px 0 } ul { padding-left: 18px } .lead { font-size: 15px } smal
 table { border-collapse: collapse; width: 100% } th { font-weight: normal }
 td, th { padding: 2px 12px 2px 0; text-align: left; vertical-align: top }
 th:first-child { white-space: nowrap } .scores tr + tr { border-top: 1px solid #e8eaef }
+.scores td + td, .scores th { white-space: nowrap }
 .plots { display: flex; gap: 16px; margin-top: 10px } figure { flex: 1; margin: 0; text-align: center }
 svg { width: 100%; font-size: 10.5px } text { fill: #5a6270 } .middle { text-anchor: middle } .end { text-anchor: end }
 .strong { font-weight: 600; fill: #1e232c } .count { fill: #1e232c; font-size: 9px }
@@ -38,7 +39,7 @@ polyline.training { stroke: #1f74c4; stroke-width: 1.5 } polyline.validation { s
 def write_report(
     path: Path, title: str, network: Network, state: RunState, dataset: Dataset | None, scores: Sequence[Scored]
 ) -> None:
-    """`dataset` is the training data, if it is at hand. The plots show the last of the `scores`."""
+    """`dataset` is the training data, if it is at hand."""
     body = [
         f"<h1>{escape(title)}</h1>",
         f'<p class="lead">{escape(_verdict(network, scores))}</p>',
@@ -62,13 +63,19 @@ def write_report(
     write_bytes(path, "\n".join([head, *body, "</html>\n"]).encode(errors="replace"))
 
 
+def _fairest(scores: Sequence[Scored]) -> Scored:
+    """The last with no caveat, or else the validation rows, which at least were not learned from."""
+    fair = [scored for scored in scores if not scored.caveat]
+    return (fair or [scored for scored in scores if scored.title == "Validation"] or scores)[-1]
+
+
 def _verdict(network: Network, scores: Sequence[Scored]) -> str:
     schema = network.encoder.schema
     what = some(schema.targets) if schema.targets and network.readout.target == (network.analysis.input, "y") else ""
     opening = f"Predicts {what}." if what else ""
     if not scores:
         return f"{opening} No labelled rows were at hand to score it."
-    scored = next((scored for scored in reversed(scores) if not scored.caveat), scores[-1])
+    scored = _fairest(scores)
     first = scored.scores[0]
     value, interval, baseline = first.cells
     rows = count(scored.measures["rows"], "row")
@@ -79,7 +86,7 @@ def _verdict(network: Network, scores: Sequence[Scored]) -> str:
 
 
 def _score_table(scores: Sequence[Scored], network: Network) -> str:
-    names = "".join(f"<th>{score.name}</th><th>constant guess</th>" for score in scores[0].scores)
+    names = "".join(f"<th>{score.name}</th><th>guess</th>" for score in scores[0].scores)
     lines = [f"<tr><th></th><th>Rows</th>{names}</tr>"]
     for scored in scores:
         cells = "".join(
@@ -92,11 +99,11 @@ def _score_table(scores: Sequence[Scored], network: Network) -> str:
     method = "by Wilson's formula" if network.readout.task == "classes" else "by resampling the rows"
     if data and data.group:
         method = f"by resampling whole groups of “{escape(data.group)}” in the splits, and elsewhere {method}"
-    guess = "commonest class" if network.readout.task == "classes" else "mean"
+    guess = "mean" if network.readout.task == "values" else "commonest answer"
     return (
         f'<table class="scores">{"".join(lines)}</table>\n'
         f"<p><small>Under a score is its 95% interval, {method}. It covers the luck of the rows, not of training. "
-        f"The constant guess is the training rows' {guess}.</small></p>"
+        f"The guess is always the training rows' {guess}.</small></p>"
     )
 
 
@@ -105,7 +112,7 @@ def _plots(network: Network, state: RunState, scores: Sequence[Scored]) -> str:
     figures = [
         (learning_figure(progress.history, progress.best_epoch if progress.restored else None), "How it learned")
     ]
-    for last in scores[-1:]:
+    for last in [_fairest(scores)] if scores else ():
         if last.confusion is not None:
             figures.append((confusion_figure(last.confusion, schema.classes), f"{last.title}: rows by class"))
         elif last.pairs is not None:
@@ -147,7 +154,8 @@ def _data(network: Network, state: RunState, dataset: Dataset | None) -> Iterabl
     else:
         sides = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
         how = f"at random with seed {data.split_seed}" if data.split == "random" else "in order"
-        yield "Rows", f"{', '.join(f'{len(rows):,} {side}' for side, rows in sides.items())}; split {how}"
+        sizes = ", ".join(f"{len(rows):,} {side}" for side, rows in sides.items())
+        yield "Rows", f"{sizes}. Rows that did not come with a side were split {how}."
     used = [coding.name for coding in encoder.inputs]
     yield "Reads", some(used, 40) if used else f"images of {shape_text(encoder.schema.x_shape)}"
     known = {*used, *(coding.name for coding in encoder.outputs)}

@@ -168,9 +168,13 @@ def score_file(
     encoded = encode_file(encoder, path, labelled=labelled, dtype=network.device.dtype, progress=progress)
     progress("Scoring", None)
     scored = score(path.name, network, network.rows(encoded.x, encoded.y), np.arange(len(encoded.x)), baseline)
-    caveat = ""
-    if trained_on is not None:
-        learned = {hash(trained_on.x[row].tobytes()) for row in trained_on.train.tolist()}
-        if seen := sum(hash(row.tobytes()) in learned for row in encoded.x):
-            caveat = f"{seen:,} of these {len(encoded.x):,} rows have the same features as a training row."
-    return replace(scored, caveat=caveat, notes=encoded.notes)
+    return replace(scored, caveat=_overlap(encoded.x, trained_on) if trained_on else "", notes=encoded.notes)
+
+
+def _overlap(x: np.ndarray, dataset: Dataset) -> str:
+    digests = [hash(row.tobytes()) for row in x]
+    for name, rows in ("training", dataset.train), ("validation", dataset.validation):
+        known = {hash(dataset.x[row].tobytes()) for row in rows.tolist()}
+        if seen := sum(digest in known for digest in digests):
+            return f"{seen:,} of these {len(x):,} rows have the same features as a {name} row."
+    return ""

@@ -32,6 +32,13 @@ def one_or_list(names: list[str]) -> str | list[str] | None:
     return names[0] if len(names) == 1 else names or None
 
 
+def only(written: Any, names: set[str]) -> Any:
+    """What is left of a setting that names columns, when there are just these."""
+    if isinstance(written, dict):
+        return {name: kind for name, kind in written.items() if name in names} or None
+    return [name for name in written if name in names] or None if isinstance(written, list) else None
+
+
 def with_role(settings: Mapping[str, Any], shown: Preview, names: Iterable[str], role: str) -> dict[str, Any]:
     """Give columns a role, and take from them the one that they had. A target joins those that there are."""
     names = list(names)

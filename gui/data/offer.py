@@ -66,11 +66,12 @@ class OfferBar(QFrame):
             return None
         for name, path in ("source", data.source), ("test_source", data.test_source):
             if not loaded and path and path not in BUILTIN and not os.path.exists(path):  # noqa: PTH110
-                return f"The data is no longer at {path}.", "Find it…", partial(self._find, name, Path(path))
+                return f"There is no data at {path}.", "Find it…", partial(self._find, name, Path(path))
         table = (
             loaded and encoder and encoder.pixels is None and Path(data.source).suffix.lower() not in (".npz", ".npy")
         )
-        if encoder and table and encoder.outputs and not data.target:
+        wired = node and any(wire.source[1] == "y" for wire in self._bench.document.graph.wires_from(node.key))
+        if encoder and table and wired and encoder.outputs and not data.target:
             text = f"Which column is to be predicted? Until you say, it is the last, “{encoder.outputs[0].name}”."
             return text, "Choose the target…", partial(edit_columns, self._bench)
         return None

@@ -12,7 +12,7 @@ from engine.insight.data_queries import Erasable, ErasableQuery
 from engine.insight.plane import MARGIN
 from engine.live.messages import Picture
 from gui import theme
-from gui.inspector.parts import Combo, beside, button
+from gui.inspector.parts import Combo, beside, button, keyed
 from gui.plots.boundary import BoundaryPanel
 from gui.widgets import having
 from gui.workbench import Workbench
@@ -53,8 +53,7 @@ class Brush(QObject):
         self._bar = beside(self.classes, self.value, self.eraser, self.clear)
         self._bar.setContentsMargins(8, 2, 8, 5)
         panel.tools.addWidget(self._bar)
-        for control in (self.toggle, self.classes, self.eraser, self.clear):
-            control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        keyed(self.toggle)
         self._sender = QTimer(self, singleShot=True, interval=SEND_MS)
         self._sender.timeout.connect(self._send)
         self.toggle.toggled.connect(self._switch)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
 from engine.data.builtin import BUILTIN
@@ -42,6 +42,7 @@ class PreviewDialog(QDialog):
         self.settings = dict(settings)
         self.shown: Preview | None = None
         self._group_settled, self._editing = editing, editing
+        self._dropped: list[str] = []
         source = str(settings.get("source"))
         name = BUILTIN[source].title if source in BUILTIN else Path(source).name
         self.setWindowTitle(f"{name} – Gradwire")
@@ -163,8 +164,8 @@ class PreviewDialog(QDialog):
         )
         sides = zip(shown.given_split or (), ("training", "validation", "test"), strict=False)
         self.size_text.setText(", ".join([f"{shown.rows:,} {size}", *(f"{n:,} for {side}" for n, side in sides if n)]))
-        self.notes.say(" ".join(shown.notes)[:600])
-        doubts = [c.problem for c in shown.columns if c.role != "unused" and self._named_in(c.problem)]
+        self.notes.say(" ".join([*self._dropped, *shown.notes])[:600])
+        doubts = [c.problem for c in shown.columns if c.role != "unused" and c.needs]
         self._complain(doubts[0] if doubts else "" if shown.target else "Choose what to predict.")
         self._allow(not doubts)
         self.reading.refresh()
@@ -177,6 +178,11 @@ class PreviewDialog(QDialog):
         if self.shown and names != {column.name for column in self.shown.columns}:
             self.shown, self._group_settled = None, self._editing
             return dict.fromkeys(choices.BY_COLUMN)
+        for setting in choices.BY_COLUMN:
+            for note in shown.notes:
+                if f'which "{setting}" names' in note:
+                    self._dropped.append(f"{note} That choice is dropped.")
+                    return {setting: choices.only(self.settings[setting], names)}
         if shown.group and not self._group_settled:
             self._group_settled = True
             return {"group": shown.group}
@@ -242,6 +248,7 @@ class PreviewDialog(QDialog):
         settings = self.chosen()
 
         def finish(facts: Facts) -> None:
-            self.suggested.emit(settings, facts, linear)
+            # A question about unsaved work may follow, and the trainer must be heard while it is open.
+            QTimer.singleShot(0, self, lambda: self.suggested.emit(settings, facts, linear))
 
         self.job.start("Checking the columns", FactsQuery(settings), finish, self._fail)

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QEvent, QSize, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QWheelEvent
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QLineEdit, QMenu, QPlainTextEdit, QSizePolicy, QWidget
 
 from engine.errors import UserError
 from engine.nodes.settings import SettingInfo
 from gui import theme
-from gui.inspector.parts import Combo, column
+from gui.inspector.parts import Combo, column, keyed
 from gui.inspector.values import MIXED, presets, stepped, text_of, value_of
 
 
@@ -34,7 +34,7 @@ class Editor(QWidget):
 
 class Toggle(Editor):
     def __init__(self) -> None:
-        self.box = QCheckBox()
+        self.box = keyed(QCheckBox())
         super().__init__(self.box)
         self._value: Any = False
         self.box.clicked.connect(self._flip)
@@ -98,6 +98,16 @@ class _Spinner(QAbstractSpinBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+    def event(self, event: QEvent) -> bool:
+        """Until something is typed, Space trains and Undo is the document's."""
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            keys = QKeySequence.StandardKey
+            windows = event.key() == Qt.Key.Key_Space or event.matches(keys.Undo) or event.matches(keys.Redo)
+            if windows and not self.lineEdit().isModified():
+                event.ignore()
+                return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self.lineEdit().isModified():

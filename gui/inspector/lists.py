@@ -12,7 +12,7 @@ from engine.ir.schema import shape_text
 from gui import theme
 from gui.document.document import Document
 from gui.inspector.editors import Editor
-from gui.inspector.parts import Line, Text, beside, column
+from gui.inspector.parts import Line, Text, beside, column, keyed
 
 MOST_LISTED = 2000
 _ROWS_SHOWN = 6
@@ -33,12 +33,6 @@ class _TickList(QListWidget):
         else:
             super().keyPressEvent(event)
 
-    def event(self, event: Any) -> bool:
-        # Space would otherwise start training.
-        if event.type() == event.Type.ShortcutOverride and event.key() == Qt.Key.Key_Space:
-            event.accept()
-        return super().event(event)
-
     def _toggle(self, item: QListWidgetItem) -> None:
         self.toggled.emit(self.row(item))
 
@@ -50,7 +44,7 @@ class Ticks(Editor):
 
     def __init__(self, options: Sequence[str | int], places: Sequence[str | int] = ()) -> None:
         """`places` gives the option at each place, for a value that is written as one."""
-        self.list = _TickList()
+        self.list = keyed(_TickList())
         super().__init__(self.list)
         self._options, self._places = list(options), places
         self._chosen: list[Any] = []
@@ -106,7 +100,7 @@ class InputOrder(QWidget):
 
 
 def _arrow(direction: str, run: Callable[[], None]) -> QToolButton:
-    arrow = QToolButton()
+    arrow = keyed(QToolButton())
     arrow.setIcon(theme.icon(f"arrow-{direction}"))
     arrow.setAccessibleName(f"Move {direction}")
     arrow.clicked.connect(lambda: run())

@@ -8,9 +8,9 @@ import numpy as np
 from PySide6.QtWidgets import QLineEdit
 
 from engine.errors import UserError
-from engine.graph.document import Node
+from engine.graph.document import End, Node, Wire
 from engine.ir.schema import shape_text
-from engine.nodes.base import NodeType, typed
+from engine.nodes.base import NodeType, Port, typed
 from engine.nodes.catalog import NODE_TYPES
 from engine.nodes.features import Select
 from engine.nodes.settings import describe
@@ -81,7 +81,7 @@ class NamedPage(Page):
         return f"{shapes} → {shape_text(shape)}{parameters}".removeprefix(" → ")
 
     def _rename(self) -> None:
-        if self.key not in self.document.graph or self.name.text() == self.node.id:
+        if self.stale or self.name.text() == self.node.id:
             return
         try:
             self.document.rename(self.key, self.name.text())
@@ -155,7 +155,17 @@ class NodePage(NamedPage):
         return editors
 
     def _retype(self, kind: str, _merge: bool) -> None:
-        self.document.put(replace(self.node, type=kind))
+        """Wires that name no port go to the new type's first."""
+        document, node = self.document, replace(self.node, type=kind)
+
+        def named(end: End, ports: tuple[Port, ...]) -> End:
+            return (self.key, ports[0].name) if end == (self.key, "") and ports else end
+
+        with document.macro("Change the type"):
+            document.put(node)
+            for wire in {*document.graph.wires_into(self.key), *document.graph.wires_from(self.key)}:
+                document.remove_wire(wire)
+                document.add_wire(Wire(named(wire.source, node.outputs), named(wire.target, node.inputs), wire.order))
 
     def _open_grid(self, setting: str) -> None:
         """It starts from the trained weights if there are any, and else from those that are typed."""

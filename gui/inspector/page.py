@@ -27,10 +27,16 @@ class Page(QWidget):
     def __init__(self, bench: Workbench, keys: tuple[str, ...]) -> None:
         super().__init__()
         self.bench, self.document, self.keys = bench, bench.document, keys
+        self._graph = bench.document.graph
         self.forms: list[Form] = []
         self.problem = Text()
         self.body = column(self)
         self.body.setContentsMargins(10, 6, 10, 4)
+
+    @property
+    def stale(self) -> bool:
+        """Another document has been opened, or a node has gone."""
+        return self._graph is not self.document.graph or any(key not in self._graph for key in self.keys)
 
     def outline(self) -> Hashable:
         """Whatever decides which widgets the page has."""
@@ -54,16 +60,17 @@ class Page(QWidget):
 
     def subject(self, model: type[Settings], keys: Sequence[str]) -> Subject:
         """The settings of these nodes or, with none, of training."""
-        document = self.document
-        if not keys:
-            return Subject(model, lambda: [document.graph.training], document.set_training)
+        document, graph = self.document, self.document.graph
 
-        # An edit can be finished by the very click that deletes its node.
+        # An edit can be finished by the very click that deletes its node, or that opens another document.
         def read() -> list[Mapping[str, Any]]:
-            return [document.graph[key].settings for key in keys if key in document.graph] or [{}]
+            return ([graph[key].settings for key in keys if key in graph] or [{}]) if keys else [graph.training]
 
         def write(changes: Mapping[str, Any], merge: bool) -> None:
-            document.set_settings([key for key in keys if key in document.graph], changes, merge)
+            if graph is document.graph and keys:
+                document.set_settings([key for key in keys if key in graph], changes, merge)
+            elif graph is document.graph:
+                document.set_training(changes, merge)
 
         return Subject(model, read, write)
 

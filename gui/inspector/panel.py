@@ -42,7 +42,6 @@ class Inspector(QWidget):
         self._soon.timeout.connect(self.refresh)
         self._refused = QTimer(self, singleShot=True, interval=4000)
         document = bench.document
-        document.loaded.connect(self._drop_page)
         for signal in (document.selection_changed, document.analysis_changed, bench.link.data_changed):
             signal.connect(self._soon.start)
         self.refresh()
@@ -58,7 +57,7 @@ class Inspector(QWidget):
     def refresh(self) -> None:
         self._soon.stop()
         keys = self._bench.document.selection
-        if self.page is None or self.page.keys != keys or self.page.outline() != self._outline:
+        if self.page is None or self.page.stale or self.page.keys != keys or self.page.outline() != self._outline:
             self._show(self._page_for(keys))
         assert self.page is not None
         self.page.refresh()
@@ -82,13 +81,6 @@ class Inspector(QWidget):
         if self._bench.document.graph[keys[0]].type == "input":
             return InputPage(self._bench, keys)
         return NodePage(self._bench, keys, self._typesetter)
-
-    def _drop_page(self) -> None:
-        """What was half typed for the old document must not reach the new one."""
-        for child in self.area.findChildren(QWidget):
-            if self.page and self.page.isAncestorOf(child):
-                child.blockSignals(True)
-        self._outline = object()
 
     def _show(self, page: Page) -> None:
         old, focused = self.page, QApplication.focusWidget()

@@ -2,10 +2,13 @@
 
 import html
 from collections.abc import Callable
+from typing import TypeVar
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent, QWheelEvent
+from PySide6.QtCore import QEvent, QObject, QSize, Qt
+from PySide6.QtGui import QKeyEvent, QPainter, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QLabel, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+
+Control = TypeVar("Control", bound=QWidget)
 
 
 class Text(QLabel):
@@ -66,8 +69,22 @@ class Combo(QComboBox):
         super().showPopup()
 
 
+class _SpaceKeeper(QObject):
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            event.setAccepted(event.key() == Qt.Key.Key_Space)
+        return False
+
+
+def keyed(control: Control) -> Control:
+    """Space works a control that was tabbed to. A click takes no focus, so that Space still trains and pauses."""
+    control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+    control.installEventFilter(_SpaceKeeper(control))
+    return control
+
+
 def button(title: str, run: Callable[[], object], *, primary: bool = False) -> QPushButton:
-    made = QPushButton(title, autoDefault=False)
+    made = keyed(QPushButton(title, autoDefault=False))
     made.setProperty("primary", primary)
     made.clicked.connect(lambda: run())
     return made

@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from gui.actions import Action
-from gui.predict.model import held_state, model_encoder
 from gui.shell.dialogs import ask_save_path
 from gui.workbench import Panel, Workbench
 
@@ -29,11 +28,11 @@ def install(bench: Workbench) -> None:
 
         files = bench.files
         if out := ask_save_path(bench.window, "Export a report", files.folder / f"{files.title}.html", "Web pages"):
-            query = WriteReport(out, files.title, built[0].scored if built else None, held=held_state(bench.link))
+            query = WriteReport(out, files.title, built[0].scored if built else None)
             bench.link.ask(query, lambda _: bench.say(f"Wrote the report to {out}."), bench.warn)
 
     def has_model() -> bool:
-        return model_encoder(bench.link) is not None
+        return bench.link.data.encoder is not None
 
     bench.docks.add(Panel("predict", "Predict", "plots", build))
     bench.add_actions(

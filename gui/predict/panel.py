@@ -18,7 +18,6 @@ from gui.data.opening import ask_path
 from gui.data.tables import enlarged
 from gui.inspector.parts import Text, as_tip, beside, button, column
 from gui.predict.inputs import Pad, RowForm
-from gui.predict.model import held_state, model_encoder
 from gui.predict.result import Result
 from gui.shell.dialogs import ask_save_path
 from gui.widgets import having
@@ -70,7 +69,6 @@ class PredictPanel(QWidget):
         self._soon.timeout.connect(self._ask)
         self.pad.changed.connect(self._ask_soon)
         self._link.data_changed.connect(self._follow_data)
-        self._link.checkpointed.connect(self._follow_data)
         bench.document.loaded.connect(self._forget)
         self._show_inputs()
         self._follow_data()
@@ -87,7 +85,7 @@ class PredictPanel(QWidget):
         self._show_inputs()
 
     def _follow_data(self) -> None:
-        encoder = model_encoder(self._link)
+        encoder = self._link.data.encoder
         if encoder != self._encoder:
             old, self._encoder = self._encoder, encoder
             if not (old and encoder and (old.inputs, old.pixels) == (encoder.inputs, encoder.pixels)):
@@ -128,7 +126,7 @@ class PredictPanel(QWidget):
             self._link.unwatch(_CHANNEL)
             self._show(Picture(_CHANNEL, 0))
         else:
-            self._link.watch(_CHANNEL, PredictOne(given, held=held_state(self._link)), self._show)
+            self._link.watch(_CHANNEL, PredictOne(given), self._show)
 
     def _show(self, picture: Picture) -> None:
         answer = picture.answer
@@ -174,7 +172,7 @@ class PredictPanel(QWidget):
     def predict_file(self, path: Path) -> None:
         if out := ask_save_path(self, "Save the predictions", path.with_name(f"{path.stem}_predictions.csv"), "CSV"):
             self._tell([])
-            self.job.start("Reading", PredictFile(path, out, held=held_state(self._link)), self._tell, self._fail)
+            self.job.start("Reading", PredictFile(path, out), self._tell, self._fail)
 
     def score_file(self, path: Path) -> None:
         def done(scored: Scored) -> None:
@@ -186,10 +184,10 @@ class PredictPanel(QWidget):
             self.scored = path
 
         self._tell([])
-        self.job.start("Reading", ScoreFile(path, held=held_state(self._link)), done, self._fail)
+        self.job.start("Reading", ScoreFile(path), done, self._fail)
 
     def _tell(self, lines: list[str]) -> None:
-        self.scored, lines = None, list(filter(None, [lines and self._untrained(), *lines]))  # type: ignore[list-item]
+        self.scored, lines = None, [line for line in (self._untrained() * bool(lines), *lines) if line]
         self.outcome.say("\n".join([*(line[:200] for line in lines[:6]), *["…"] * (len(lines) > 6)]), "")
         self.outcome.setToolTip(as_tip("\n".join(lines)))
 

@@ -1,0 +1,82 @@
+import re
+from html.parser import HTMLParser
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from engine.insight.report_scores import resampled_means, wilson
+from tests.support.commands import gradwire, result, saved
+from tests.support.nets import affine, chain
+
+NASTY = "<script>alert(1)</script>"
+CLASSIFIER = {"scores": affine(), "loss": "softmax_loss"}
+
+
+@pytest.mark.parametrize(("right", "rows"), [(0, 10), (7, 9), (850, 1000), (30, 30)])
+def test_the_interval_of_an_accuracy_is_wilson_s(right, rows):
+    expected = stats.binomtest(right, rows).proportion_ci(method="wilson")
+    np.testing.assert_allclose(wilson(right / rows, rows), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(("units", "copies"), [(400, 1), (50_000, 1), (100, 20)])
+def test_resampling_spreads_as_the_standard_error_of_independent_units(units, copies):
+    values = np.sort(np.random.default_rng(0).normal(size=units))
+    groups = np.repeat(np.arange(units), copies) if copies > 1 else None
+    draws = resampled_means(np.repeat(values, copies)[:, None], groups)
+    assert draws.std() == pytest.approx(stats.sem(values), rel=0.1)
+
+
+def write_table(path, seed, rows=80):
+    random = np.random.default_rng(seed)
+    lines = [
+        f"r{row},{x:.4f},{(NASTY, 'plain')[int(x + random.normal() > 0)]},{3 * x + random.normal():.4f}"
+        for row, x in enumerate(random.normal(size=rows))
+    ]
+    path.write_text("\n".join([f"id,{NASTY}x,kind,amount", *lines]))
+    return path
+
+
+def report_of(folder, nodes, target, on="new.csv", lose_data=False, **training):
+    data = {"source": str(write_table(folder / "own.csv", 0)), "target": target}
+    write_table(folder / "new.csv", 1, 50)
+    graph = saved(chain(nodes, data=data, **{"epochs": 20} | training), folder / "net.gradwire")
+    result("train", graph, "--device", "numpy")
+    if lose_data:
+        (folder / "own.csv").unlink()
+    scores = result("evaluate", graph, folder / on, "--report", folder / "report.html", "--device", "numpy")
+    return (folder / "report.html").read_text("utf-8"), scores
+
+
+def test_the_report_stands_alone_and_says_what_the_command_says(tmp_path):
+    page, scores = report_of(tmp_path, CLASSIFIER, "kind", patience=5)
+    low, high = stats.binomtest(round(50 * scores["accuracy"]), 50).proportion_ci(method="wilson")
+    assert f"new.csv, 50 rows: Accuracy {scores['accuracy']:.1%} (95% interval {low:.1%} to {high:.1%})" in page
+    assert f"against {scores['baseline']['accuracy']:.1%} for a constant guess" in page
+    assert "steered early stopping" in page and "identifier" in page and "No training rows" in page
+    assert re.search("fingerprint [0-9a-f]{16}", page) and str(tmp_path) not in page
+
+    tags, parser = [], HTMLParser()
+    parser.handle_starttag = lambda tag, attributes: tags.extend([tag, *dict(attributes)])
+    parser.feed(page)
+    assert not {"script", "src", "href"} & set(tags)
+    assert len([ElementTree.fromstring(svg) for svg in re.findall("<svg.*?</svg>", page)]) == 3
+
+
+def test_rows_that_the_model_learned_from_are_not_the_headline(tmp_path):
+    page, scores = report_of(tmp_path, {"line": affine(), "loss": "squared_loss"}, "amount", on="own.csv")
+    assert "56 of these 80 rows have the same features as a training row." in scores["notes"]
+    assert "Validation, 24 rows: R²" in page and "<circle" in page
+
+
+def test_it_tells_of_remembered_rows_and_of_missing_training_data(tmp_path):
+    page, _ = report_of(tmp_path, {"near": "nearest_neighbors"}, "kind", lose_data=True)
+    assert "all the training rows, which “near” remembers" in page and "was not at hand" in page
+
+
+def test_the_report_never_replaces_the_data(tmp_path):
+    report_of(tmp_path, CLASSIFIER, "kind", epochs=1)
+    before = (tmp_path / "own.csv").read_bytes()
+    outcome = gradwire("evaluate", tmp_path / "net.gradwire", tmp_path / "new.csv", "--report", tmp_path / "own.csv")
+    assert outcome.status == 1 and (tmp_path / "own.csv").read_bytes() == before

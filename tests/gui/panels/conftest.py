@@ -1,0 +1,1 @@
+from tests.support.panels import app  # noqa: F401

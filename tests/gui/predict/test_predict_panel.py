@@ -1,0 +1,105 @@
+import csv
+
+import numpy as np
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPointF
+
+from engine.graph.suggest import suggest
+from engine.insight.data_queries import facts_of
+from engine.paths import ASSETS
+from tests.support.nets import affine, chain
+from tests.support.panels import click, drop, load, stroke, type_into, write_houses
+from tests.support.windows import PATIENCE_MS, name_next_file, settle
+
+
+def arc(x, y, across, up, start, end):
+    turns = np.radians(np.linspace(start, end, 16))
+    return list(zip(x + across * np.cos(turns), y - up * np.sin(turns), strict=True))
+
+
+DIGITS = {
+    "0": [arc(0.5, 0.5, 0.3, 0.5, 90, 450)],
+    "1": [[(0.55, 0), (0.45, 1)]],
+    "2": [[*arc(0.5, 0.25, 0.3, 0.25, 160, -30), (0.15, 1), (0.9, 1)]],
+    "3": [[*arc(0.45, 0.24, 0.3, 0.24, 150, -90), *arc(0.45, 0.74, 0.33, 0.26, 90, -150)]],
+    "4": [[(0.25, 0), (0.15, 0.55), (0.85, 0.55)], [(0.7, 0), (0.65, 1)]],
+    "5": [[(0.85, 0), (0.3, 0), (0.25, 0.42), *arc(0.45, 0.7, 0.33, 0.3, 110, -150)]],
+    "6": [[(0.65, 0), (0.35, 0.3), *arc(0.5, 0.74, 0.28, 0.26, 170, 530)]],
+    "7": [[(0.15, 0), (0.85, 0), (0.4, 1)]],
+    "8": [arc(0.5, 0.23, 0.24, 0.23, 0, 360), arc(0.5, 0.73, 0.27, 0.27, 0, 360)],
+    "9": [[*arc(0.48, 0.25, 0.27, 0.25, 0, 360), (0.62, 1)]],
+}
+
+
+def shown(qtbot, window):
+    panel = window.docks.show("predict")
+    qtbot.waitUntil(panel.isVisible)
+    qtbot.wait(30)
+    return panel
+
+
+@pytest.fixture
+def houses(qtbot, app, tmp_path):
+    data = {"source": str(write_houses(tmp_path / "houses.csv")), "target": "price"}
+    load(qtbot, app, chain({"line": affine(), "loss": "squared_loss"}, data=data, optimizer="normal_equations"), True)
+    return shown(qtbot, app)
+
+
+def test_a_typed_row_is_answered_even_when_the_training_data_is_gone(qtbot, app, houses, tmp_path):
+    type_into(houses.form.fields["area"], "big")
+    qtbot.waitUntil(lambda: '"area" should be a number' in houses.remark.text())
+    assert houses.result.answer is None
+    app.files.save_to(tmp_path / "net.gradwire")
+    (tmp_path / "houses.csv").unlink()
+    app.files.open(tmp_path / "net.safetensors")
+    settle(qtbot, app)
+    type_into(houses.form.fields["place"], "town")
+    type_into(houses.form.fields["area"], "1000")
+    qtbot.waitUntil(lambda: houses.result.verdict == "2,080")
+    assert "far outside" in houses.remark.text()
+
+
+def test_files_are_predicted_scored_and_reported(qtbot, app, houses, tmp_path):
+    (new := tmp_path / "new.csv").write_text("place,id,area,price\ntown,=1+1,30,141\ncountry,b,40,129\n")
+    name_next_file(out := tmp_path / "out.csv")
+    drop(houses, new)
+    qtbot.waitUntil(lambda: "Wrote 2 predictions" in houses.outcome.text())
+    rows = list(csv.DictReader(out.read_text().splitlines()))
+    assert [(row["id"], round(float(row["prediction"]), 4)) for row in rows] == [("'=1+1", 140), ("b", 130)]
+
+    name_next_file(new)
+    click(houses.score_many)
+    qtbot.waitUntil(lambda: "RMS error 1" in houses.outcome.text())
+    name_next_file(report := tmp_path / "report.html")
+    app.commands["Report as HTML…"].trigger()
+    qtbot.waitUntil(report.exists)
+    assert "new.csv" in report.read_text("utf-8") and "Validation" in report.read_text("utf-8")
+
+    new.write_text("place,price\ntown,1\n")
+    houses.score_file(new)
+    qtbot.waitUntil(lambda: '"area"' in houses.outcome.text())
+
+
+def test_drawn_digits_of_any_size_and_dropped_images_are_read(qtbot, app, tmp_path):
+    graph = suggest({"source": "mnist_5k"}, facts_of({"source": "mnist_5k"}))
+    graph.training = {**graph.training, "epochs": 4}
+    load(qtbot, app, graph, train=True)
+    panel, right = shown(qtbot, app), 0
+    for size, corner in (0.85, 0.07), (0.3, 0.6):
+        for digit, strokes in DIGITS.items():
+            click(panel.clear)
+            qtbot.waitUntil(lambda: panel.result.answer is None)
+            square = panel.pad.square()
+            for points in strokes:
+                places = (np.array(points) * size + corner) * square.width()
+                stroke(panel.pad, [(square.topLeft() + QPointF(*place)).toPoint() for place in places])
+            qtbot.waitUntil(lambda: panel.result.answer is not None, timeout=PATIENCE_MS)
+            right += panel.result.verdict == digit
+    assert right >= 18, "of 20"
+
+    sample = np.load(ASSETS / "datasets" / "mnist_5k.npz")
+    pixels = sample["x"][list(sample["y"]).index(0)].reshape(28, 28)
+    Image.fromarray(pixels).resize((112, 112)).convert("RGB").save(tmp_path / "zero.png")
+    drop(panel, tmp_path / "zero.png")
+    qtbot.waitUntil(lambda: panel.result.verdict == "0")
