@@ -7,8 +7,6 @@ from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QMenu, QMessageBox
 
 from engine import __version__
-from engine.graph.file import SUFFIX
-from engine.paths import GRAPHS
 from gui import theme
 from gui.actions import Action, Actions
 from gui.panels.keys import KeysDialog
@@ -21,10 +19,6 @@ _MODES: dict[theme.Mode, str] = {"system": "Follow the system", "light": "Light"
 
 def action_records(bench: Workbench, commands: Actions) -> list[Action]:
     files = bench.files
-    examples = [
-        Action(path.stem.replace("_", " ").capitalize(), "File/Open example", partial(files.open_copy, path), 1)
-        for path in sorted(GRAPHS.glob(f"*{SUFFIX}"))
-    ]
     modes = [
         Action(title, "View/Theme", partial(_set_mode, mode), 60, checked=partial(_in_mode, mode))
         for mode, title in _MODES.items()
@@ -33,7 +27,6 @@ def action_records(bench: Workbench, commands: Actions) -> list[Action]:
         Action("New", "File", files.new, 0, "Ctrl+N", "file-outline"),
         Action("Open…", "File", files.browse, 0, "Ctrl+O", "folder-open-outline"),
         Action("Clear this list", RECENT_MENU, partial(QSettings().remove, "recent"), 0),
-        *examples,
         Action("Save", "File", files.save, 10, "Ctrl+S", "content-save-outline"),
         Action("Save as…", "File", files.save_as, 10, "Ctrl+Shift+S"),
         Action("Quit", "File", bench.window.close, 100, "Ctrl+Q"),
