@@ -1,5 +1,6 @@
 """A linear model's equation in the user's own columns and units."""
 
+import math
 from collections import Counter, defaultdict
 from functools import reduce
 
@@ -52,10 +53,21 @@ def equations(network: Network) -> list[str]:
         names = [f"output {place + 1}" for place in range(len(outputs))]
     lines = []
     for name, terms in zip(names, outputs, strict=False):
-        parts = [f"{c:+.4g}" + (f"·{term_name(Counter(t), schema.features)}" if t else "") for t, c in terms.items()]
+        parts = [
+            f"{c:+.4g}" + (f"·{term_name(Counter(t), schema.features)}" if t else "")
+            for t, c in _rounded(network, terms).items()
+        ]
         text = "".join(f" {'−' if part[0] == '-' else '+'} {part[1:]}" for part in parts[1:])
         lines.append(f"{name} = {parts[0][0].strip('+').replace('-', '−')}{parts[0][1:]}{text}")
     return lines
+
+
+def _rounded(network: Network, terms: Terms) -> Terms:
+    """With 0 for a term that, over the whole range of the data, adds only rounding error."""
+    reach = [max(abs(c.low or 0), abs(c.high or 0)) or 1 for c in network.encoder.inputs for _ in c.features]
+    sizes = {term: abs(factor) * math.prod(reach[i] for i in term) for term, factor in terms.items()}
+    least = 100 * np.finfo(np.float64).eps * max(sizes.values())
+    return {term: 0.0 if sizes[term] < least else factor for term, factor in terms.items()}
 
 
 def _last_layer(network: Network) -> str:

@@ -50,6 +50,7 @@ class Run:
         self._bound: dict[int, Executable] = {}
         self._require_memory()
 
+        self._imported = state is not None and not state.fingerprint
         state = state or RunState({}, dataset.encoder)
         self.progress = progress = state.progress.copy()
         if progress.cursor >= self._rows:
@@ -248,7 +249,8 @@ class Run:
         state = RunState(
             self.store.snapshot(copy=copy),
             dataset.encoder,
-            dataset.fingerprint,
+            # Until its first step an imported net has met no rows, so it still suits any data and split.
+            "" if self._imported and not self.progress.step else dataset.fingerprint,
             self.progress.copy(),
             self.store.origins,
         )

@@ -8,9 +8,11 @@ from engine.data.prepare import prepare
 from engine.errors import NodeError, UserError
 from engine.graph.structure import Structure
 from engine.ir.schema import TargetUse
+from engine.training.adoption import adopted
 from engine.training.state import Progress, RunState
 
 Report = Callable[[str, float | None], None]
+KEPT_SCALING = "The data is scaled as the imported net expects. Another choice of scale overrides that."
 
 
 def load_data(
@@ -21,7 +23,14 @@ def load_data(
         raise structure.error(next(p for p in structure.problems if p.key == structure.input))
     settings, use, dtype = structure.data, use or structure.target_use, structure.training.dtype
     try:
+        if not settings.source:
+            raise UserError("Choose data to train on.")
         dataset = prepare(settings, use, dtype=dtype, progress=report)
+        if state and not state.fingerprint:
+            keep = settings.scale == "auto"
+            encoder = adopted(state.encoder, dataset.encoder, keep_scaling=keep)
+            dataset = prepare(settings, use, dtype=dtype, encoder=encoder, progress=report)
+            return replace(dataset, notes=(*dataset.notes, *[KEPT_SCALING] * keep))
         same = state and state.fingerprint == dataset.fingerprint
         if state and same and state.encoder.to_json() != dataset.encoder.to_json():
             return prepare(settings, use, dtype=dtype, encoder=state.encoder, progress=report)

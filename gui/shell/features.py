@@ -11,5 +11,6 @@ FEATURES = (
     "gui.panels.summary",
     "gui.predict.feature",
     "gui.sweep.feature",
+    "gui.exchange.feature",
     "gui.lessons.feature",
 )  # fmt: skip

@@ -119,6 +119,11 @@ def test_the_equation_undoes_the_scaling_of_columns_and_target(tmp_path):
     assert equations(network)[0].startswith("price = ") and "·a·b " in equations(network)[0]
 
 
+def test_the_equation_prints_rounding_error_as_zero():
+    xor = dataset_of([[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0])
+    assert equations(trained(chain(LINEAR, optimizer="normal_equations"), xor).network)[0].endswith("0.5 + 0·x1 + 0·x2")
+
+
 def test_a_net_with_a_hidden_layer_has_no_equation():
     assert equations(start(chain({"hidden": affine(2), "bend": "relu", **LINEAR}), dataset_of(X, Y)).network) == []
 

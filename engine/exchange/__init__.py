@@ -1,0 +1,1 @@
+"""Takes networks out as ONNX or source code, and brings ONNX networks in."""

@@ -1,0 +1,1 @@
+"""Writes a network as a PyTorch or NumPy script."""

@@ -1,0 +1,1 @@
+"""Reads an ONNX model into a graph and its weights."""

@@ -1,0 +1,1 @@
+"""Exporting and importing from the File menu, and the Code panel."""
