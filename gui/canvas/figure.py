@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QBuffer, QRectF, QSizeF
@@ -40,7 +41,7 @@ class GraphFigure:
         painter.translate(target.center())
         painter.scale(zoom, zoom)
         painter.translate(-self._area.center())
-        Artist(painter, LIGHT, 1).scene(self._scene, self._area)
+        Artist(painter, replace(LIGHT, canvas=LIGHT.background), 1).scene(self._scene, self._area)
         painter.restore()
 
     def save(self, path: Path) -> None:

@@ -29,7 +29,7 @@ def _parameter_text(card: Card) -> str:
     for size, letter in ((10**3, "k"), (10**6, "M"), (10**9, "G")):
         if count >= max(size, 10_000):
             text = f"{count / size:.1f}".removesuffix(".0") + letter
-    fits = len(card.name) + len(text) <= 13
+    fits = len(card.name) + max(len(text), 5) <= 13
     return f"{text}{' params' * (fits and count > 1)}" if count else ""
 
 
@@ -179,7 +179,11 @@ class Artist:
                 self._caption(x, foot, gradient, self.colors.gradient, False)
                 self._caption(x, y - 3, "" if index else value, self.colors.value, True)
             elif shape:
-                self.text(QRectF(x + 8, y - 15, GAP_X - 10, 14), shape, self.colors.muted, 10)
+                # The backing lets a wire that turns here pass behind the text.
+                room = QRectF(x + 8, y - 14, GAP_X - 10, 12)
+                backing = QRectF(x + 6, room.top(), _fitted(shape, room.width(), 10, False)[2] + 4, room.height())
+                self._box(backing, self.colors.canvas, None, 3)
+                self.text(room, shape, self.colors.muted, 10)
 
     def _caption(self, x: float, y: float, text: str, color: QColor, above: bool) -> float:
         if not text:

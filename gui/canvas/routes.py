@@ -8,6 +8,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF
 from PySide6.QtGui import QPainterPath
 
+from gui.theme import CARD_WIDTH
+
 Obstacles = Callable[[QRectF], list[QRectF]]
 """The rectangles to avoid within an area."""
 
@@ -30,7 +32,7 @@ def curve(start: QPointF, end: QPointF) -> QPainterPath:
 def route(start: QPointF, end: QPointF, cards: Obstacles, frames: Obstacles, *, beneath: bool = False) -> QPainterPath:
     """With `beneath`, a detour goes under the cards, where a skip would go over them."""
     across = end.x() - start.x()
-    if across > 0 and (across < 2 * LEAD or not _blocked(start, end, cards)):
+    if across > 0 and (across < CARD_WIDTH or not _blocked(start, end, cards)):
         return curve(start, end)
     lead = LEAD - 4 * beneath
     first, last = start.x() + lead, end.x() - LEAD

@@ -19,6 +19,7 @@ def note_page(text: str) -> QTextDocument:
     page = QTextDocument()
     page.setDefaultFont(theme.font(13))
     page.setDocumentMargin(theme.PADDING + 3)
+    page.setIndentWidth(18)
     features = QTextDocument.MarkdownFeature
     shown = text[:MOST_NOTE_CHARACTERS].strip() or "*Double-click to write a note.*"
     page.setMarkdown(shown, features.MarkdownDialectGitHub | features.MarkdownNoHTML)

@@ -11,6 +11,9 @@ from engine.graph.layout import distinct_groups
 from gui.document import placing
 from gui.document.document import Document
 
+MOST_NUDGED = 40
+"""Making room for a group looks at every node, so when more open or close at once the graph is laid out anew."""
+
 
 def groups_of(graph: Graph, keys: Iterable[str]) -> list[int]:
     """The indices of the groups that hold any of these nodes."""
@@ -52,13 +55,20 @@ def rename_group(document: Document, index: int, name: str) -> None:
 
 def set_collapsed(document: Document, indices: Iterable[int], collapsed: bool) -> None:
     graph, groups = document.graph, distinct_groups(document.graph)
+    turning = [index for index in indices if groups[index].collapsed != collapsed]
     with document.macro("Collapse" if collapsed else "Expand"):
-        for index in indices:
-            if groups[index].collapsed != collapsed:
-                before = placing.group_rect(graph, groups[index])
-                after = placing.group_rect(graph, replace(groups[index], collapsed=collapsed))
-                _edit(document, index, collapsed=collapsed)
-                placing.follow_resize(document, groups[index].members, before, after)
+        if len(turning) > MOST_NUDGED:
+            chosen = set(turning)
+            document.set_groups(
+                replace(g, collapsed=collapsed) if i in chosen else g for i, g in enumerate(graph.groups)
+            )
+            placing.arrange(document)
+            return
+        for index in turning:
+            before = placing.group_rect(graph, groups[index])
+            after = placing.group_rect(graph, replace(groups[index], collapsed=collapsed))
+            _edit(document, index, collapsed=collapsed)
+            placing.follow_resize(document, groups[index].members, before, after)
 
 
 def _edit(document: Document, index: int, **changes: Any) -> None:

@@ -39,6 +39,7 @@ class KeysDialog(QDialog):
         self.tree = having(
             QTreeWidget(columnCount=2), headerHidden=True, rootIsDecorated=False, alternatingRowColors=True
         )
+        self.tree.setStyleSheet("QTreeView::item { padding: 2px; }")
         self.tree.setColumnWidth(0, 270)
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
         buttons.rejected.connect(self.reject)

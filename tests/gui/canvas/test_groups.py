@@ -4,7 +4,7 @@ import pytest
 from PySide6.QtCore import QPointF
 
 from engine.graph.document import Group
-from tests.support.canvas import CHAIN, chain, file_of
+from tests.support.canvas import CHAIN, chain, file_of, graph_of
 
 
 @pytest.fixture
@@ -83,3 +83,13 @@ def test_a_duplicated_and_a_deleted_group_take_their_frames_along(grouped):
     assert [group.members for group in grouped.graph.groups] == [("first", "bend"), ("first_2", "bend_2")]
     grouped.keys("Del")
     assert frame(grouped).keys == ("first", "bend") and grouped.wires == set(CHAIN)
+
+
+def test_dozens_of_groups_close_and_open_together_without_overlapping(open_editor):
+    graph = graph_of({f"n{i}": "relu" for i in range(100)}, [f"n{i}>n{i + 1}" for i in range(99)])
+    graph.groups = tuple(Group("Pair", (f"n{i}", f"n{i + 1}")) for i in range(0, 100, 2))
+    editor = open_editor(graph)
+    for cards in (50, 100):
+        with editor.one_step():
+            editor.keys("H")
+        assert len(editor.canvas.scene.card_index) == cards and not editor.overlaps()
