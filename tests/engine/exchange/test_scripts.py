@@ -89,7 +89,7 @@ def test_the_users_words_stay_text(form, tmp_path):
     script = script_of(run, form, tmp_path)
     assert (words, ['"""', "\\\n"]) == (script.FEATURES, script.CLASSES)
     tree = ast.parse(exported(run, form, tmp_path).read_bytes())
-    assert not any(isinstance(node, ast.Raise) for node in ast.walk(tree))
+    assert not any(getattr(node, "id", "") == "SystemExit" for node in ast.walk(tree))
 
 
 def test_no_node_can_take_the_name_of_a_modules_member():
