@@ -22,6 +22,7 @@ def style_sheet(colors: Mapping[str, QColor]) -> str:
     QMenuBar::item:selected {{ background: {c["hover"]}; }}
     QMenu {{ background: {c["raised"]}; border: 1px solid {c["border"]}; padding: 4px; }}
     QMenu::item {{ padding: 4px 18px 4px 10px; border-radius: 4px; }}
+    QMenu::icon, QMenu::indicator {{ left: 5px; }}
     QMenu::item:selected {{ background: {c["accent"]}; color: {c["on_accent"]}; }}
     QMenu::item:disabled {{ color: {c["off"]}; background: transparent; }}
     QMenu::separator {{ height: 1px; background: {c["border"]}; margin: 4px 6px; }}

@@ -121,10 +121,13 @@ class Carry(Gesture):
     _link: Link | None = None
 
     def _aim(self, rect: QRectF) -> None:
-        """The wire under the pointer or else under the card's ports. The target's wire only takes the first."""
+        """The wire under the pointer or else under the card's ports.
+
+        Never the target's: it passes where people park nodes, and one spliced in by chance would spoil the answers.
+        """
         ports = QPointF(rect.center().x(), rect.top() + HEADER + 12)
-        near = (link for link in self.scene.links_near(ports, HEADER) if not link.target)
-        self._link = next(iter(self.scene.links_near(self.point, 10)), None) or next(near, None)
+        near = self.scene.links_near(self.point, 10) + self.scene.links_near(ports, HEADER)
+        self._link = next((link for link in near if not link.target), None)
 
     def _wires(self) -> list[Wire]:
         return self.scene.twins(self._link.wire) if self._link else []

@@ -174,3 +174,8 @@ def test_lenet_is_built_by_mouse(open_editor):
         editor.click(editor.blank(0.01))
     editor.document.set_settings([editor.node("conv_2").key], {"padding": 0})
     assert_is_lenet(editor)
+
+
+def test_a_node_dropped_on_the_targets_wire_stays_loose(editor):
+    editor.from_palette("Dropout", editor.along("data.y>loss.target"))
+    assert editor.node("dropout") and editor.wires == set(CHAIN)
