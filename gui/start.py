@@ -23,6 +23,7 @@ def start(file: str | None) -> int:
 
     from gui import theme
     from gui.shell.menus import restore_mode
+    from gui.shell.recovery import Recovery
     from gui.shell.window import Window
 
     app = QApplication(sys.argv[:1])
@@ -38,6 +39,14 @@ def start(file: str | None) -> int:
     window.show()
     gc.freeze()
     gc.enable()
-    if file:
-        QTimer.singleShot(0, lambda: window.files.open(Path(file)))
-    return app.exec()
+    recovery = Recovery(window.bench)
+
+    def begin() -> None:
+        if file:
+            window.files.open(Path(file))
+        recovery.offer()
+
+    QTimer.singleShot(0, begin)
+    status = app.exec()
+    recovery.close()
+    return status
