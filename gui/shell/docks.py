@@ -75,7 +75,7 @@ class Docks(QObject):
         width, height = window.width(), window.height() - 100
         side = round(min(width * 0.3, height * 0.62))
         widths = {"left": PALETTE_WIDTH, "plots": side}
-        heights = {"plots": side - 20, "inspector": height - side, "bottom": round(height * 0.27)}
+        heights = {"plots": side - 20, "inspector": height - side, "bottom": round(height * 0.31)}
         for sizes, way in ((widths, Qt.Orientation.Horizontal), (heights, Qt.Orientation.Vertical)):
             present = [place for place in first if place in sizes]
             window.resizeDocks([first[place] for place in present], [sizes[place] for place in present], way)
