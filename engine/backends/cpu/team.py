@@ -5,7 +5,6 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -55,7 +54,7 @@ class Team:
         try:
             self._board[Board.RUNNING] = 1
             for bell in self._bells:
-                with suppress(RuntimeError):  # Already rung.
+                if bell.locked():
                     bell.release()
             return lead(*arguments[:-1], self._address)
         finally:

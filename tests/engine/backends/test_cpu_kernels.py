@@ -11,7 +11,7 @@ from engine.backends.base import Rows
 from engine.backends.cpu.device import CpuDevice
 from engine.backends.cpu.kernels.machine import host
 from engine.backends.cpu.library import library_for
-from engine.backends.cpu.plan import stages
+from engine.backends.cpu.plan import slices, stages
 from engine.ir.arithmetic import plus, times
 from engine.ir.builder import Builder, state
 from engine.ir.instructions import Program
@@ -19,15 +19,16 @@ from engine.ir.values import Window
 from engine.nodes.elementwise import relu, relu_back
 
 FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
-ROWS = (1, 2, 3, 7, 10, 16, 17, 33, 64, 81, 128, 300)
+ROWS = (1, 2, 3, 7, 10, 16, 17, 48, 64, 91, 128, 280)
 OLDER = {"avx2": ("haswell", "+avx,+avx2,+fma"), "sse": ("x86-64-v2", "+sse4.2")}
 
 
-@pytest.fixture(params=["float32", "float64", *OLDER])
+@pytest.fixture(params=["float32", "sliced", "float64", *OLDER])
 def device(request, monkeypatch):
     """Three threads that share out even small work, in narrow bands."""
     for name, value in {"TEAM_CYCLES": 0, "PART_CYCLES": 200, "BAND_NUMBERS": 2000}.items():
         monkeypatch.setattr(stages, name, value)
+    monkeypatch.setattr(slices, "LEAST_NUMBERS", 0 if request.param == "sliced" else np.inf)
     machine = host(FLOAT64 if request.param == "float64" else FLOAT32)
     if request.param in OLDER:
         if platform.machine() not in ("x86_64", "AMD64") or not machine.has("avx2"):
@@ -103,6 +104,14 @@ def test_convolutions_agree(device, rows):
         layer(device, rng, rows, *shapes, replace(window, groups=groups))
 
 
+@pytest.mark.parametrize("rows", [1, 3, 9, 17])
+def test_wide_convolutions_on_odd_batches_agree(device, rows):
+    rng = np.random.default_rng(rows)
+    for channels, filters in [(1, 32), (45, 1), (30, 64), (79, 15)]:
+        image, output, window = random_window(rng)
+        layer(device, rng, rows, (channels, *image), (filters, *output), (filters, channels, *window.size), window)
+
+
 @pytest.mark.parametrize("rows", [1, 20])
 def test_a_convolution_deeper_than_one_pass_agrees(device, rows):
     window = Window((3, 3), padding=(1, 1))
@@ -125,7 +134,7 @@ def test_pools_agree_and_a_tie_goes_to_the_first(device, rows):
         assert_agrees(device, op, keep, rows, data)
 
 
-@pytest.mark.parametrize("rows", [1, 5, 150])
+@pytest.mark.parametrize("rows", [1, 5, 190])
 @pytest.mark.parametrize("shape", [(1, 1, 1), (6,), (3, 9, 8), (21, 2, 7)])
 def test_every_broadcast_and_reduction_agrees(device, rows, shape):
     rng, op = np.random.default_rng(0), Builder()
@@ -138,7 +147,7 @@ def test_every_broadcast_and_reduction_agrees(device, rows, shape):
     assert_agrees(device, op, keep, rows, Rows(whole_numbers(rng, rows, *shape)))
 
 
-@pytest.mark.parametrize("rows", [1, 5, 37, 130])
+@pytest.mark.parametrize("rows", [1, 5, 37, 190])
 @pytest.mark.parametrize("stored", [np.uint8, np.uint16, np.float64])
 def test_batches_random_draws_and_resampling_agree(device, rows, stored):
     rng, op = np.random.default_rng(0), Builder()

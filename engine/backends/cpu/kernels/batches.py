@@ -2,8 +2,12 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from engine.backends.cpu.kernels.code import Code, kernel
+from engine.backends.cpu.kernels.runner import array_data
 from engine.backends.cpu.kernels.terms import (
+    BITS,
     Pointer,
     Reals,
     Term,
@@ -16,14 +20,34 @@ from engine.backends.cpu.kernels.terms import (
 )
 from engine.ir import random
 
-STORED = ("real", "uint8", "uint16")
-"""The types that data may be stored in. A source is two words: an address, and a place in this list."""
+FEW = 5
+"""Fewer rows or columns are transposed a number at a time."""
+AHEAD_BYTES = 192
+INTEGER_TYPES = {np.dtype(np.uint8): 1, np.dtype(np.uint16): 2}
+"""A source of data is two words: an array's `id`, and the number of its type here, or 0 for the machine's own."""
 
 
 def _turn(
     code: Code, first: Term, last: Term, out: Pointer, pitch: Term, rows: Term, row: Callable[[Term], Pointer]
 ) -> None:
-    """out[column, r] = row(r)[column] for the columns from `first` to `last`, a square of vectors at a time."""
+    """out[column, r] = row(r)[column], for the columns from `first` to `last`."""
+    for shape in code.cases(where(last - first < FEW, 0, where(rows < FEW, 1, 2)), range(3)):
+        if shape == 0:
+            for column in code.range(first, last):
+                for number in code.range(0, rows):
+                    out[column * pitch + number] = row(number)[column].to(code.real)
+        elif shape == 1:
+            for number in code.range(0, rows):
+                start = row(number)
+                for column in code.range(first, last):
+                    out[column * pitch + number] = start[column].to(code.real)
+        else:
+            _turn_squares(code, first, last, out, pitch, rows, row)
+
+
+def _turn_squares(
+    code: Code, first: Term, last: Term, out: Pointer, pitch: Term, rows: Term, row: Callable[[Term], Pointer]
+) -> None:
     lanes = code.lanes
     square = code.array(code.real, lanes * lanes)
     halves = [[start + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for start in (0, lanes // 2)]
@@ -31,7 +55,10 @@ def _turn(
         column = first + offset
         for top, row_mask in code.vectors(rows):
             for lane in range(lanes) if row_mask is None else code.range(0, rows - top):
-                (square + lane * lanes).store((row(top + lane) + column).load(mask).to(code.real))
+                start = row(top + lane) + column
+                # A batch's rows lie all over memory, in more streams than the processor follows by itself.
+                (start + AHEAD_BYTES * 8 // BITS[start.element]).prefetch()
+                (square + lane * lanes).store(start.load(mask).to(code.real))
             vectors = [(square + lane * lanes).load() for lane in range(lanes)]
             # Interleaving the first half with the second, log₂ times over, transposes.
             for _ in range(lanes.bit_length() - 1):
@@ -45,10 +72,22 @@ def _turn(
 
 @kernel
 def transpose(
-    code: Code, first: Term, last: Term, out: Reals, pitch: Term, x: Reals, x_pitch: Term, rows: Term
+    code: Code,
+    first: Term,
+    last: Term,
+    out: Reals,
+    pitch: Term,
+    x: Reals,
+    x_pitch: Term,
+    rows: Term,
+    columns: Term,
+    items_are_rows: Term,
 ) -> None:
-    """An item is a column of `x`."""
-    _turn(code, first, last, out, pitch, rows, lambda row: x + row * x_pitch)
+    """An item is a row of `x`, or a column."""
+    by_rows = items_are_rows > 0
+    top, count = where(by_rows, first, 0), where(by_rows, last - first, rows)
+    left, right = where(by_rows, 0, first), where(by_rows, columns, last)
+    _turn(code, left, right, out + top, pitch, count, lambda row: x + (top + row) * x_pitch)
 
 
 @kernel
@@ -57,16 +96,9 @@ def gather(
 ) -> None:
     """An item is one of a row's `size` numbers. `order` holds the address of the batch's row numbers."""
     picks = order[0].pointer("i64")
-    for stored in code.cases(source[1], range(len(STORED))):
-        data = source[0].pointer((code.real, "i8", "i16")[stored])
-        for few in code.cases((last - first < 4) | (rows < 4), (0, 1)):
-            if few:
-                for row in code.range(0, rows):
-                    start = data + picks[row] * size
-                    for column in code.range(first, last):
-                        out[column * pitch + row] = start[column].to(code.real)
-            else:
-                _turn(code, first, last, out, pitch, rows, lambda row: data + picks[row] * size)  # noqa: B023
+    for stored in code.cases(source[1], range(len(INTEGER_TYPES) + 1)):
+        data = array_data(source[0], (code.real, "i8", "i16")[stored])
+        _turn(code, first, last, out, pitch, rows, lambda row: data + picks[row] * size)  # noqa: B023
 
 
 @kernel
@@ -74,7 +106,7 @@ def one_hot(
     code: Code, first: Term, last: Term, out: Reals, pitch: Term, source: Words, order: Words, rows: Term
 ) -> None:
     """An item is a class."""
-    picks, labels = order[0].pointer("i64"), source[0].pointer("i32")
+    picks, labels = order[0].pointer("i64"), array_data(source[0], "i32")
     for offset, mask in code.vectors(rows):
         wanted = code.lane_numbers() >= 0 if mask is None else mask
         truths = (labels + (picks + offset).load(mask)).load(wanted)
@@ -111,6 +143,7 @@ def uniform(
     rows: Term,
     stream: Term,
     step: Words,
+    first_row: Words,
 ) -> None:
     """`engine.ir.random.uniform`. An item is a channel."""
     keys = [word.to("i32") for word in (stream, stream >> 32, step[0])]
@@ -118,7 +151,7 @@ def uniform(
     for channel in code.range(first, last, together):
         cursor = _Cursor(code, channel * places, rows)
         for offset, mask in code.vectors(together * places * rows):
-            index = cursor.row.value * size.to("i32") + cursor.place.value
+            index = (cursor.row.value + first_row[0].to("i32")) * size.to("i32") + cursor.place.value
             chance = (random.bits(keys[0], keys[1], keys[2], index) >> 8).to(code.real) * 2.0**-24
             (out + channel * pitch + offset).store(chance, mask)
             cursor.advance()

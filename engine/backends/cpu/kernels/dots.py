@@ -2,7 +2,8 @@
 
 from engine.backends.cpu.kernels.code import Code, kernel
 from engine.backends.cpu.kernels.patch import PATCH_WORDS, read_patch, runs
-from engine.backends.cpu.kernels.terms import Reals, Term, Words, multiply_add, shuffle, smaller, where
+from engine.backends.cpu.kernels.terms import Reals, Term, Words, multiply_add, shuffle, where
+from engine.backends.cpu.kernels.tiles import even_step
 
 
 @kernel
@@ -48,7 +49,7 @@ def dots(
             for group, low, high in code.pieces(begin, end, rows):
                 channel, tap, done = (code.variable(0) for _ in range(3))
                 with code.loop(lambda: done.value < count):  # noqa: B023
-                    width = _even_step(count - done.value, widest)
+                    width = even_step(count - done.value, widest, widest - 2)
                     for column in code.range(0, width):
                         pair = patches + patch.taps + tap.value * 2
                         offsets[column * 2] = (group * channels + channel.value) * x_pitch + pair[0]
@@ -58,17 +59,12 @@ def dots(
                         tap.value = where(wraps, 0, tap.value + 1)
                     row = code.variable(low)
                     with code.loop(lambda: row.value < high):  # noqa: B023
-                        height, top = _even_step(high - row.value, tallest), group * rows + row.value
+                        height, top = even_step(high - row.value, tallest, 2), group * rows + row.value
                         arguments = (totals + top * out_pitch, out_pitch, left + top * left_pitch, left_pitch)
                         for shape in code.cases(width * 16 + height, list(tiles)):
                             code.invoke(tiles[shape], *arguments, x, offsets, record)
                         row.value += height
                     done.value += width
-
-
-def _even_step(left: Term, most: int) -> Term:
-    """Up to `most`, with the last two steps evened out: a thin tile loads more than it multiplies."""
-    return where((left > most) & (left < 2 * most), (left + 1) >> 1, smaller(left, most))
 
 
 def _tile(parent: Code, height: int, width: int) -> Code:

@@ -25,6 +25,9 @@ class Patch(NamedTuple):
     columns: Any = 1
     source_column: Any = 0
     target_column: Any = 0
+    source_step: Any = 1
+    target_step: Any = 1
+    """Along a run. Only the turned product takes other steps than 1."""
     tap_count: Any = 0
 
 

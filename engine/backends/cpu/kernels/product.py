@@ -1,10 +1,32 @@
-"""The product that spreads one weight over a vector of places: layers forward, and their gradient for the input."""
+"""The products that spread one number over a vector: layers forward, and their gradient for the input.
 
-import math
+Both sum `depth` channels in a pass, so that what they read again stays in cache. Unless `items_are_outputs`, item `i`
+is the patches from `shares[i]` to `shares[i + 1]`.
+"""
+
+from collections.abc import Iterator
 
 from engine.backends.cpu.kernels.code import Code, kernel
 from engine.backends.cpu.kernels.patch import PATCH_WORDS, read_patch, runs
-from engine.backends.cpu.kernels.terms import Reals, Term, Words, multiply_add, smaller, where
+from engine.backends.cpu.kernels.terms import Pointer, Reals, Term, Words, smaller, where
+from engine.backends.cpu.kernels.tiles import Block, Tiles
+
+
+def _ranges(
+    first: Term, last: Term, outputs: Term, shares: Pointer, items_are_outputs: Term
+) -> list[tuple[Term, Term]]:
+    """Of outputs, and of patches."""
+    by_outputs = items_are_outputs > 0
+    return [
+        (where(by_outputs, first, 0), where(by_outputs, last, outputs)),
+        (shares[where(by_outputs, 0, first)], shares[where(by_outputs, 1, last)]),
+    ]
+
+
+def _passes(code: Code, channels: Term, depth: Term, rectify: Term) -> Iterator[tuple[Term, Term, Term]]:
+    """The first channel of each, its depth, and whether it rectifies, which only the last may."""
+    for channel in code.range(0, channels, depth):
+        yield channel, smaller(depth, channels - channel), where(channel + depth < channels, 0, rectify)
 
 
 @kernel
@@ -17,99 +39,75 @@ def product(
     x: Reals,
     x_pitch: Term,
     weight: Reals,
-    by_row: Term,
+    by_output: Term,
     by_channel: Term,
     by_group: Term,
     bias: Reals,
     bias_step: Term,
     rectify: Term,
     groups: Term,
-    rows: Term,
+    outputs: Term,
     channels: Term,
     depth: Term,
     patches: Words,
-    patch_count: Term,
-    items_are_rows: Term,
+    shares: Words,
+    items_are_outputs: Term,
 ) -> None:
-    """out[row, place] = bias[row] + Σ weight[row, channel, tap] · x[channel, place + tap], within each group.
-
-    Items are rows or patches. `depth` channels are summed in one pass, so that their part of `x` stays in cache.
-    """
-    heights = code.machine.product_tile
-    widest = max(heights)
-    tiles = {
-        width * 16 + height: _tile(code, height, width) for width in heights for height in range(1, heights[width] + 1)
-    }
-    by_rows = items_are_rows > 0
-    row_range = where(by_rows, first, 0), where(by_rows, last, groups * rows)
-    for number in code.range(where(by_rows, 0, first), where(by_rows, patch_count, last)):
-        patch = read_patch(patches + number * PATCH_WORDS)
-        for group, low, high in code.pieces(*row_range, rows):
-            for channel in code.range(0, channels, depth):
-                deep = smaller(depth, channels - channel)
-                inputs = x + (group * channels + channel) * x_pitch
-                weights = weight + (group * by_group + channel * by_channel)
-                shared = (
-                    deep,
-                    patches + patch.taps,
-                    patch.tap_count,
-                    channel,
-                    rectify * (channel + deep >= channels).to("i64"),
-                )
+    """out[output, place] = bias[output] + Σ weight[output, channel, tap] · x[channel, place + tap], in each group."""
+    tiles = Tiles(code, bias_by_lane=False)
+    output_range, patch_range = _ranges(first, last, groups * outputs, shares, items_are_outputs)
+    for group, low, high in code.pieces(*output_range, outputs):
+        results, biases = out + group * outputs * out_pitch, bias + group * outputs * bias_step
+        for channel, deep, rectifies in _passes(code, channels, depth, rectify):
+            inputs, weights = (
+                x + (group * channels + channel) * x_pitch,
+                weight + (group * by_group + channel * by_channel),
+            )
+            for number in code.range(*patch_range):
+                patch = read_patch(patches + number * PATCH_WORDS)
                 for source, target in runs(patch):
-                    done = code.variable(0)
-                    with code.loop(lambda: done.value < patch.run):  # noqa: B023
-                        left = patch.run - done.value
-                        vectors = (left + (code.lanes - 1)) // code.lanes
-                        # Five vectors go faster as three and two than as four and one.
-                        width = where(vectors.equals(widest + 1), widest // 2 + 1, smaller(vectors, widest))
-                        tallest = where(width.equals(widest), heights[widest], heights[1])
-                        row = code.variable(low)
-                        with code.loop(lambda: row.value < high):  # noqa: B023
-                            height = smaller(high - row.value, tallest)
-                            top = group * rows + row.value
-                            arguments = (
-                                out + (top * out_pitch + target + done.value),
-                                inputs + (source + done.value),
-                                weights + row.value * by_row,
-                                bias + top * bias_step,
-                                high - row.value,
-                                smaller(left - (width - 1) * code.lanes, code.lanes),
-                            )
-                            for shape in code.cases(width * 16 + height, list(tiles)):
-                                row.value += code.invoke(tiles[shape], code.arguments[0], *arguments, *shared)
-                        done.value += width * code.lanes
+                    block = Block(
+                        *(results + target, inputs + source, weights, biases),
+                        *(out_pitch, x_pitch, by_output, by_channel, bias_step),
+                        *(deep, patches + patch.taps, patch.tap_count, channel, rectifies),
+                    )
+                    tiles.cover(block, (low, high), (0, patch.run))
 
 
-def _tile(parent: Code, height: int, width: int) -> Code:
-    """Sums `height` rows by `width` vectors in registers, as often as `rows` allows. Returns how many rows it did."""
-    code = parent.function(f"tile_{height}_{width}", 12)
-    table, *addresses, rows, last_lanes, depth, taps, tap_count, resume, rectify = code.arguments
-    out, x, weight, bias = (address.pointer(code.real) for address in addresses)
-    out_pitch, x_pitch, by_row, by_channel, bias_step = (
-        table.pointer("i64")[list(product.parameters).index(name)]
-        for name in ("out_pitch", "x_pitch", "by_row", "by_channel", "bias_step")
-    )
-    cells = [(i, j) for i in range(height) for j in range(width)]
-    masks = [None] * (width - 1) + [code.first_lanes(last_lanes)]
-    floor = where(rectify > 0, code.vector(0), math.nan)
-    for top in code.range(0, rows - (height - 1), height):
-        targets = {(i, j): out + (top + i) * out_pitch + j * code.lanes for i, j in cells}
-        sums = {(i, j): code.variable(bias[(top + i) * bias_step].spread()) for i, j in cells}
-        with code.when(resume > 0):
-            for i, j in cells:
-                sums[i, j].value = targets[i, j].load(masks[j])
-        for tap in code.range(0, tap_count):
-            pair = taps.pointer("i64") + tap * 2
-            inputs, weights = x + pair[0], weight + (top * by_row + pair[1])
-            for channel in code.range(0, depth):
-                # The last vector may reach past its run: every array has slack, and those lanes are never stored.
-                vectors = [(inputs + channel * x_pitch + j * code.lanes).load() for j in range(width)]
-                for i in range(height):
-                    factor = (weights + channel * by_channel)[i * by_row].spread()
-                    for j in range(width):
-                        sums[i, j].value = multiply_add(factor, vectors[j], sums[i, j].value)
-        for i, j in cells:
-            targets[i, j].store(where(sums[i, j].value <= floor, 0, sums[i, j].value), masks[j])
-    code.finish(rows // height * height)
-    return code
+@kernel
+def turned_product(
+    code: Code,
+    first: Term,
+    last: Term,
+    out: Reals,
+    out_pitch: Term,
+    x: Reals,
+    x_pitch: Term,
+    weight: Reals,
+    by_channel: Term,
+    bias: Reals,
+    bias_step: Term,
+    rectify: Term,
+    outputs: Term,
+    channels: Term,
+    depth: Term,
+    patches: Words,
+    shares: Words,
+    items_are_outputs: Term,
+) -> None:
+    """out[place, output] = bias[output] + Σ weight[channel, tap, output] · x[channel, place + tap].
+
+    Its vectors run along the outputs, so they are full whatever the batch. A tap's pair has the weight's offset first.
+    """
+    tiles = Tiles(code, bias_by_lane=True)
+    output_range, patch_range = _ranges(first, last, outputs, shares, items_are_outputs)
+    for channel, deep, rectifies in _passes(code, channels, depth, rectify):
+        for number in code.range(*patch_range):
+            patch = read_patch(patches + number * PATCH_WORDS)
+            for source, target in runs(patch):
+                block = Block(
+                    *(out + target * out_pitch, weight + channel * by_channel, x + (channel * x_pitch + source), bias),
+                    *(patch.target_step * out_pitch, by_channel, patch.source_step, x_pitch, bias_step),
+                    *(deep, patches + patch.taps, patch.tap_count, channel, rectifies),
+                )
+                tiles.cover(block, (0, patch.run), output_range)

@@ -11,12 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 
-from engine.backends.cpu.kernels.code import Code
+from engine.backends.cpu.kernels.code import Code, kernel
 from engine.backends.cpu.kernels.machine import Machine
-from engine.backends.cpu.kernels.terms import Pointer, Term, smaller, where
+from engine.backends.cpu.kernels.terms import Pointer, Term, Words, smaller, where
 
 Header = IntEnum(
-    "Header", "ORDER STEP X X_TYPE Y Y_TYPE DATA_ROWS ROWS KNOBS KNOB_COUNT PRIVATE PRIVATE_BYTES END", start=0
+    "Header",
+    "ORDER STEP FIRST_ROW X X_TYPE Y Y_TYPE DATA_ROWS ROWS KNOBS KNOB_COUNT PRIVATE PRIVATE_BYTES END",
+    start=0,
 )
 StageHead = IntEnum("StageHead", "WORDS ITEMS GRANULE BAND PARTS", start=0)
 CallHead = IntEnum("CallHead", "KERNEL SCALE ARGUMENTS PRIVATES", start=0)
@@ -41,8 +43,11 @@ SPINS = 200
 """A waiting thread looks this often before it starts to offer its core to others."""
 LINGER = 600
 """How often a worker looks for work after a run has ended, before it goes to sleep."""
-ARRAY_DATA = object.__basicsize__ // 8
-"""The word of an ndarray that holds its address, as `PyArray_DATA` reads it. Asking from Python takes a microsecond."""
+
+
+def array_data(array: Term, element: str) -> Pointer:
+    """The numbers of the ndarray with this `id`, as `PyArray_DATA` finds them. Asking in Python takes a microsecond."""
+    return array.pointer("i64")[object.__basicsize__ // 8].pointer(element)
 
 
 def write_lead(machine: Machine) -> str:
@@ -50,8 +55,7 @@ def write_lead(machine: Machine) -> str:
     code = Code(machine, "lead", 6)
     address, order_array, knob_array, step, steps, board_address = code.arguments
     table, board = address.pointer("i64"), board_address.pointer("i64")
-    order = order_array.pointer("i64")[ARRAY_DATA].pointer("i64")
-    knobs = knob_array.pointer("i64")[ARRAY_DATA].pointer("double")
+    order, knobs = array_data(order_array, "i64"), array_data(knob_array, "double")
     rows, knob_count = table[Header.ROWS], table[Header.KNOB_COUNT]
     for place in code.range(0, steps * rows):
         with code.when((order[place] < 0) | (order[place] >= table[Header.DATA_ROWS])):
@@ -66,15 +70,13 @@ def write_lead(machine: Machine) -> str:
             table[Header.ORDER], table[Header.STEP] = (order + index * rows).integer(), step + index
             for knob in code.range(0, knob_count):
                 table[Header.KNOBS].pointer(code.real)[knob] = knobs[index * knob_count + knob].to(code.real)
-            at = code.variable(len(Header))
-            with code.loop(lambda: at.value < table[Header.END]):  # noqa: B023
-                stage = table + at.value
+            for place in _stages(code, table):
+                stage = table + place
                 for together in code.cases(shared & (stage[StageHead.PARTS] > 1), (0, 1)):
                     if together:
-                        _share(code, board, at.value, stage[StageHead.PARTS], claim)
+                        _share(code, board, place, stage[StageHead.PARTS], claim)
                     else:
                         code.invoke(do_items, stage, 0, stage[StageHead.ITEMS], table[Header.PRIVATE])
-                at.value += stage[StageHead.WORDS]
     return code.text()
 
 
@@ -94,6 +96,24 @@ def write_follow(machine: Machine) -> str:
                 idle.value += 1
                 unneeded.value = where((board + Board.RUNNING).acquire() > 0, 0, unneeded.value + 1)
     return code.text()
+
+
+@kernel
+def run_slices(code: Code, first: Term, last: Term, tables: Words, order: Words, step: Words) -> None:
+    """An item is a slice of the batch, with a table of its own that one thread runs."""
+    do_items = _write_items(code)
+    for number in code.range(first, last):
+        table = tables[number].pointer("i64")
+        table[Header.ORDER], table[Header.STEP] = order[0] + 8 * table[Header.FIRST_ROW], step[0]
+        for place in _stages(code, table):
+            code.invoke(do_items, table + place, 0, table[place + StageHead.ITEMS], table[Header.PRIVATE])
+
+
+def _stages(code: Code, table: Pointer) -> Iterator[Term]:
+    place = code.variable(len(Header))
+    with code.loop(lambda: place.value < table[Header.END]):
+        yield place.value
+        place.value += table[place.value + StageHead.WORDS]
 
 
 def _share(code: Code, board: Pointer, stage: Term, parts: Term, claim: Code) -> None:

@@ -1,24 +1,26 @@
-"""Calls to the two product kernels: how their work is cut up for the caches and for threads."""
+"""Calls to the product kernels: how their work is cut up for the caches and for threads."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from engine.backends.cpu.kernels.dots import dots
 from engine.backends.cpu.kernels.patch import Patch
-from engine.backends.cpu.kernels.product import product
+from engine.backends.cpu.kernels.product import product, turned_product
 from engine.backends.cpu.plan import patches, simple
 from engine.backends.cpu.plan.calls import Call, Grid, arguments, ceiling, new_grid
 from engine.backends.cpu.plan.storage import Storage
 
 PASS_VECTORS = 2048
-"""How many vectors of its input a tile of the product reads in one pass."""
+"""How many vectors a tile of a product reads in one pass."""
 DOTS_VECTORS = 64
 """The length of a patch of dots: long enough to pay for summing lanes, short enough for the first cache."""
 BAND_NUMBERS = 48 * 1024
 """How much of a matrix to work on at a time, so that it stays in the second cache."""
+PATCHES = 32
+"""Work is cut into about this many patches or more, for threads to share."""
 MOST_SHARES = 16
 
 
@@ -26,9 +28,39 @@ class Factors(NamedTuple):
     """The side of a product that is read one number at a time, and its steps."""
 
     grid: Grid
-    by_row: int
+    by_output: int
     by_channel: int
     by_group: int = 0
+
+
+class Finish(NamedTuple):
+    """What is done to a product before it is stored."""
+
+    bias: Grid | None = None
+    rectify: bool = False
+
+    def arguments(self, storage: Storage) -> dict[str, Any]:
+        return {"bias": self.bias or storage.zero, "bias_step": int(bool(self.bias)), "rectify": int(self.rectify)}
+
+
+PLAIN = Finish()
+
+
+def _reading(*grids: Grid) -> float:
+    """The cycles that it takes to bring grids in from the outer caches, which is all the cost of a tiny batch."""
+    return sum(grid.size for grid in grids) / 8
+
+
+def _shares(costs: Iterable[float], count: int) -> np.ndarray:
+    """Where to cut a list of patches into so many shares of about equal cost."""
+    if count == 1:
+        return np.array([0, len(list(costs))])
+    ends = np.array(list(accumulate(costs, initial=0)))
+    return np.searchsorted((ends[1:] + ends[:-1]) / 2, np.arange(count + 1) * (ends[-1] / count))
+
+
+def _depth(channels: int, most: int) -> int:
+    return ceiling(channels, ceiling(channels, max(1, most)))
 
 
 def multiply(
@@ -37,21 +69,20 @@ def multiply(
     x: Grid,
     factors: Factors,
     work: Sequence[Patch],
+    finish: Finish = PLAIN,
     *,
     groups: int = 1,
-    bias: Grid | None = None,
-    rectify: bool = False,
     depth: int = 0,
-    by_rows: bool | None = None,
+    by_outputs: bool | None = None,
 ) -> Call:
     lanes, heights = storage.machine.lanes, storage.machine.product_tile
-    widest = max(heights)
-    rows, channels, tile = out.channels // groups, x.channels // groups, widest * lanes
-    if by_rows is None:
-        by_rows = out.channels >= 12 and (factors.grid.size > x.size or out.plane < 4 * tile)
-    pieces = patches.cut(work, 16 * tile if by_rows else min(16 * tile, out.plane // 16), tile)
+    channels, width = x.channels // groups, min(max(heights), ceiling(out.plane, lanes))
+    tile = width * lanes
+    if by_outputs is None:
+        by_outputs = out.plane <= tile or (out.channels >= 12 and (factors.grid.size > x.size or out.plane < 4 * tile))
+    pieces = patches.cut(work, 16 * tile if by_outputs else min(16 * tile, out.plane // PATCHES), tile)
+    items = 1 if by_outputs else len(pieces) if len(pieces) < 8 else ceiling(len(pieces), 8) * 8
     taps = max(1, *(len(patch.taps) for patch in work))
-    depth = depth or max(1, PASS_VECTORS // (taps * min(widest, ceiling(out.plane, lanes))))
     named = arguments(
         product,
         out=out,
@@ -59,45 +90,87 @@ def multiply(
         x=x,
         x_pitch=x.pitch,
         weight=factors.grid,
-        by_row=factors.by_row,
-        by_channel=factors.by_channel,
-        by_group=factors.by_group,
-        bias=bias or storage.zero,
-        bias_step=int(bias is not None),
-        rectify=int(rectify),
+        **factors._asdict(),
+        **finish.arguments(storage),
         groups=groups,
-        rows=rows,
+        outputs=out.channels // groups,
         channels=channels,
-        depth=ceiling(channels, ceiling(channels, depth)),
+        depth=_depth(channels, depth or PASS_VECTORS // (taps * width)),
         patches=patches.table(pieces),
-        patch_count=len(pieces),
-        items_are_rows=int(by_rows),
+        shares=_shares((patches.vectors_in(p, lanes) * (len(p.taps) + 1 / channels) for p in pieces), items),
+        items_are_outputs=int(by_outputs),
     )
-    cost = out.channels * (channels * patches.tap_vectors(work, lanes) / 2 + 2 * out.plane / lanes)
-    if not by_rows:
-        return Call(*named, len(pieces), cost, (out,))
-    granule = heights[min(widest, ceiling(out.plane, lanes))]
-    band = granule * max(4, BAND_NUMBERS // (out.plane * granule))
-    return Call(*named, out.channels, cost, (out,), (out,), granule, band)
+    cost = out.channels * channels * patches.tap_vectors(work, lanes) / 2 + _reading(out, x, factors.grid)
+    if not by_outputs:
+        return Call(*named, items, cost, (out,), band=max(1, items * BAND_NUMBERS // out.size))
+    # A band reads all of x again. While that is cheap, the band can be thin enough for the first cache.
+    granule = heights[width]
+    least, numbers = (1, BAND_NUMBERS // 8) if x.size * 4 <= BAND_NUMBERS else (4, BAND_NUMBERS)
+    return Call(
+        *named, out.channels, cost, (out,), (out,), granule, granule * max(least, numbers // (out.plane * granule))
+    )
+
+
+def multiply_turned(
+    storage: Storage,
+    out: Grid,
+    x: Grid,
+    weight: Grid,
+    by_channel: int,
+    by_tap: int,
+    work: Sequence[Patch],
+    finish: Finish,
+) -> Call:
+    """`out` is [places][outputs], and `weight` has its outputs innermost."""
+    lanes, heights, vectors = (
+        storage.machine.lanes,
+        storage.machine.product_tile,
+        ceiling(out.plane, storage.machine.lanes),
+    )
+    by_outputs = weight.size > 4 * out.size and vectors >= 4
+    swapped = [patch._replace(taps=tuple((tap * by_tap, offset) for offset, tap in patch.taps)) for patch in work]
+    pieces = [patches.longest_as_run(p) for p in patches.cut(swapped, max(48, out.channels // PATCHES), 24)]
+    items = 1 if by_outputs else ceiling(len(pieces), 8) * 8
+    costs = [p.lines * p.columns * p.run * (len(p.taps) + 1 / x.channels) for p in pieces]
+    taps = max(1, *(len(patch.taps) for patch in work))
+    named = arguments(
+        turned_product,
+        out=out,
+        out_pitch=out.pitch,
+        x=x,
+        x_pitch=x.pitch,
+        weight=weight,
+        by_channel=by_channel,
+        **finish.arguments(storage),
+        outputs=out.plane,
+        channels=x.channels,
+        depth=_depth(x.channels, 2 * PASS_VECTORS // (taps * min(vectors, 2 * max(heights)))),
+        patches=patches.table(pieces),
+        shares=_shares(costs, items),
+        items_are_outputs=int(by_outputs),
+    )
+    cost = sum(costs) * x.channels * vectors / 2 + _reading(out, x, weight)
+    if by_outputs:
+        return Call(*named, out.plane, cost, (out,), granule=2 * lanes)
+    return Call(*named, items, cost, (out,), band=max(1, items * BAND_NUMBERS // out.size))
+
+
+def dotting_cycles(work: Iterable[Patch], lanes: int) -> list[float]:
+    """For each patch, on one pair of channels. Each run is a loop to start, and each patch has lanes to sum."""
+    return [(patches.vectors_in(p, lanes) + 0.3 * p.lines * p.columns + 5) * len(p.taps) * 0.55 for p in work]
 
 
 def sum_products(
-    storage: Storage,
-    out: Grid,
-    left: Grid,
-    x: Grid,
-    work: Sequence[Patch],
-    *,
-    groups: int = 1,
-    bias: Grid | None = None,
+    storage: Storage, out: Grid, left: Grid, x: Grid, work: Sequence[Patch], finish: Finish = PLAIN, *, groups: int = 1
 ) -> list[Call]:
     """A small result is summed in shares, which threads can take. Their number follows from shapes alone."""
+    assert not finish.rectify
     lanes, channels = storage.machine.lanes, x.channels // groups
     pieces = patches.cut([patch for patch in work if patch.taps], DOTS_VECTORS * lanes, lanes)
-    ends = list(accumulate(((patches.vectors_in(p, lanes) + 4) * len(p.taps) for p in pieces), initial=0))
-    cost = out.channels * channels * ends[-1] * 0.6
+    costs = dotting_cycles(pieces, lanes)
+    cost = out.channels * channels * sum(costs) + _reading(left, x)
     most = min(MOST_SHARES, len(pieces) // 2, (left.size + x.size) // (4 * out.size), int(cost) // 20_000)
-    shares = 1 << (most.bit_length() - 1) if most > 1 and bias is None else 1
+    shares = 1 << (most.bit_length() - 1) if most > 1 and not finish.bias else 1
     totals = out if shares == 1 else new_grid(shares, out.size, dense=True)
     named = arguments(
         dots,
@@ -108,17 +181,16 @@ def sum_products(
         left_pitch=left.pitch,
         x=x,
         x_pitch=x.pitch,
-        bias=bias or storage.zero,
-        bias_step=int(bias is not None),
+        **finish.arguments(storage),
         groups=groups,
         rows=out.channels // groups,
         channels=channels,
         patches=patches.table(pieces),
-        shares=np.searchsorted(ends, np.arange(shares + 1) * ends[-1] // shares),
+        shares=_shares(costs, shares),
     )
     tallest = storage.machine.dots_tile[0]
     if shares == 1:
         band = tallest * max(2, BAND_NUMBERS // (min(left.plane, DOTS_VECTORS * lanes) * tallest))
         return [Call(*named, out.channels, cost, (out,), (out,), tallest, band)]
-    granule = out.channels if shares >= 4 else tallest
+    granule = out.channels if shares >= 8 else tallest
     return [Call(*named, shares * out.channels, cost, (totals,), (), granule), simple.across("sum", out, totals, lanes)]

@@ -85,6 +85,19 @@ def in_place(axes: Axes, rows: int) -> list[Patch]:
     ]
 
 
+def by_tap(axes: Axes, rows: int) -> list[Patch]:
+    """For each tap, the one rectangle of targets that meet it. These overlap, which a weight's gradient allows."""
+    sides = []
+    for axis in axes:
+        spans: dict[tuple[int, int], Span] = {}
+        for span in axis.spans:
+            for tap in span.taps:
+                earlier = spans.get(tap, Span(span.source, span.target, 0, (tap,)))
+                spans[tap] = earlier._replace(length=earlier.length + span.length)
+        sides.append(axis._replace(spans=tuple(spans.values())))
+    return [joined(patch) for patch in in_place((sides[0], sides[1]), rows)]
+
+
 def joined(patch: Patch) -> Patch:
     """With runs that follow each other made one."""
     if patch.source_column == patch.target_column == patch.run:
@@ -92,6 +105,16 @@ def joined(patch: Patch) -> Patch:
     if patch.columns == 1 and patch.source_line == patch.target_line == patch.run:
         patch = patch._replace(run=patch.run * patch.lines, lines=1)
     return patch
+
+
+def longest_as_run(patch: Patch) -> Patch:
+    """The same places, with a run along whichever of its three directions is longest, unless it is long already."""
+    lines = patch.lines, patch.source_line, patch.target_line
+    columns = patch.columns, patch.source_column, patch.target_column
+    if patch.run >= min(12, max(lines[0], columns[0])):
+        return patch
+    shorter, (run, *steps) = sorted([lines, columns])
+    return Patch(patch.source, patch.target, run, patch.taps, *shorter, patch.run, 1, 1, *steps)
 
 
 def _even(count: int, most: int, granule: int = 1) -> Iterator[tuple[int, int]]:
@@ -103,7 +126,19 @@ def _even(count: int, most: int, granule: int = 1) -> Iterator[tuple[int, int]]:
 def cut(patches: Sequence[Patch], most: int, granule: int) -> list[Patch]:
     """Into pieces of at most about `most` numbers, in the order of their targets."""
     pieces = []
-    for source, target, run, taps, lines, source_line, target_line, columns, source_column, target_column, _ in patches:
+    for (
+        source,
+        target,
+        run,
+        taps,
+        lines,
+        source_line,
+        target_line,
+        columns,
+        source_column,
+        target_column,
+        *_,
+    ) in patches:
         for (line, tall), (column, wide), (start, length) in product(
             _even(lines, most // (run * columns)), _even(columns, most // run), _even(run, most, granule)
         ):

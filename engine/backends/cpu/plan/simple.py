@@ -171,15 +171,6 @@ def route_call(storage: Storage, step: ins.Take | ins.Scatter) -> Call:
     return Call(*named, out.channels, (out.channels + len(sources)) * ceiling(out.plane, lanes) * 3, (out,), (out,))
 
 
-def transpose(out: Grid, x: Grid, lanes: int) -> Call:
-    named = arguments(batches.transpose, out=out, pitch=out.pitch, x=x, x_pitch=x.pitch, rows=x.channels)
-    return Call(*named, x.plane, _turning_cycles(x.plane, x.channels, lanes), (out,), granule=lanes)
-
-
-def _turning_cycles(columns: int, rows: int, lanes: int) -> int:
-    return ceiling(columns, lanes) * ceiling(rows, lanes) * lanes * 6
-
-
 def gather_call(storage: Storage, step: ins.Gather) -> Call:
     out, rows, size, lanes = storage[step.out], storage.rows, step.out.size, storage.machine.lanes
     named = arguments(
@@ -191,7 +182,7 @@ def gather_call(storage: Storage, step: ins.Gather) -> Call:
         order=Header.ORDER,
         rows=rows,
     )
-    cost = size * ceiling(rows, lanes) * 2 if step.one_hot else 2 * _turning_cycles(size, rows, lanes)
+    cost = size * ceiling(rows, lanes) * 2 if step.one_hot else size * max(rows, min(lanes, 2 * rows))
     return Call(*named, size, cost, (out,), granule=lanes)
 
 
@@ -206,6 +197,7 @@ def random_call(storage: Storage, step: ins.Random) -> Call:
         rows=rows,
         stream=step.stream,
         step=Header.STEP,
+        first_row=Header.FIRST_ROW,
     )
     return Call(*named, out.channels, out.size / storage.machine.lanes * 10, (out,), (out,))
 

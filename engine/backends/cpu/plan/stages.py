@@ -14,7 +14,7 @@ from engine.ir import memory
 BAND_NUMBERS = 32 * 1024
 PART_CYCLES = 6_000
 """A smaller part of a stage is not worth handing to another thread."""
-TEAM_CYCLES = 150_000
+TEAM_CYCLES = 100_000
 """A smaller step runs on one thread."""
 PARTS_A_THREAD = 4
 
@@ -50,7 +50,7 @@ class Stage:
             self.touched[grid.buffer] = pitch if self.touched.get(grid.buffer, pitch) == pitch else 0
 
     def divide(self, threads: int) -> None:
-        leader = max(self.calls, key=lambda call: (call.band > 0, call.granule))
+        leader = max(self.calls, key=lambda call: (call.band > 0, call.cost))
         self.granule, self.band = leader.granule, leader.band
         if not self.band:
             fitting = BAND_NUMBERS // max(1, sum(self.touched.values())) if len(self.calls) > 1 else self.items
@@ -64,7 +64,7 @@ def _item_pitch(call: Call, grid: Grid) -> int:
     return grid.pitch if grid in call.by_item and grid.channels * grid.pitch == grid.buffer.size else 0
 
 
-def grouped(calls: Sequence[Call], threads: int) -> list[Stage]:
+def grouped(calls: Sequence[Call], threads: int, *, team_is_up: bool) -> list[Stage]:
     """A call joins the last stage that it must wait for, or else the last of all, or else starts one."""
     stages: list[Stage] = []
     last_write: dict[Buffer, int] = {}
@@ -78,7 +78,7 @@ def grouped(calls: Sequence[Call], threads: int) -> list[Stage]:
         stages[place].add(call)
         last_write.update((grid.buffer, place) for grid in call.writes)
         last_touch.update((grid.buffer, max(place, last_touch.get(grid.buffer, 0))) for grid in call.grids)
-    worthwhile = sum(call.cost for call in calls) >= TEAM_CYCLES
+    worthwhile = team_is_up or sum(call.cost for call in calls) >= TEAM_CYCLES
     for stage in stages:
         stage.divide(threads if worthwhile else 1)
     return stages

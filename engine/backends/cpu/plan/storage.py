@@ -13,15 +13,24 @@ from engine.ir.values import Value
 class Storage:
     """A batched value is stored as [channel][place][row]. Any other is stored in its logical order."""
 
-    def __init__(self, machine: Machine, program: ins.Program, rows: int, state: Mapping[str, np.ndarray]) -> None:
-        self.machine, self.rows, self._state, self._knob_names = machine, rows, state, program.knobs
-        self.knobs = np.zeros(len(program.knobs) + 1, machine.dtype)
+    def __init__(
+        self,
+        machine: Machine,
+        program: ins.Program,
+        rows: int,
+        batch: int,
+        state: Mapping[str, np.ndarray],
+        knobs: np.ndarray,
+    ) -> None:
+        """`rows` are those of the `batch` that are stored here."""
+        self.machine, self.rows, self._batch = machine, rows, batch
+        self._state, self._knobs, self._knob_names = state, knobs, program.knobs
         self._roots: dict[Value | str, Grid] = {}
         self._grids: dict[Value, Grid] = {}
         used = [value for step in program.instructions for value in (*step.reads, *step.writes)]
         self._dense = {v.base for v in (*used, *program.keep) if v.base and v.grid[0] != v.base.grid[0]}
         self._dense.update(s.out for s in program.instructions if isinstance(s, ins.Gather) and s.out.grid[1] > 1)
-        self.zero = self.constant(np.zeros(1))
+        self.zero = self.constant(np.zeros(machine.lanes))
 
     def __getitem__(self, value: Value) -> Grid:
         if value not in self._grids:
@@ -55,5 +64,5 @@ class Storage:
                     raise ValueError(f"{root.name} is not {root.size} contiguous numbers of {self.machine.dtype}")
                 return Grid(Buffer(root.size, array), channels, plane, plane)
             case "knob":
-                return Grid(Buffer(1, self.knobs[self._knob_names.index(root.name) :]), 1, 1, 1)
-        return self.constant(np.asarray(self.rows if root.kind == "rows" else root.data))
+                return Grid(Buffer(1, self._knobs[self._knob_names.index(root.name) :]), 1, 1, 1)
+        return self.constant(np.asarray(self._batch if root.kind == "rows" else root.data))

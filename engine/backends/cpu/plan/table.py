@@ -14,9 +14,18 @@ from engine.backends.cpu.plan.stages import Stage
 class Table:
     """Holds everything that its words point to, but for the arena."""
 
-    def __init__(self, library: Library, stages: Sequence[Stage], address_of: Callable[[Buffer], int]) -> None:
+    def __init__(
+        self,
+        library: Library,
+        stages: Sequence[Stage],
+        address_of: Callable[[Buffer], int],
+        private: int,
+        private_bytes: int,
+    ) -> None:
+        """`private` is the address of the threads' own memory, and `private_bytes` what each has of it."""
         self._library, self._address_of = library, address_of
         self._words = [0] * len(Header)
+        self._words[Header.PRIVATE], self._words[Header.PRIVATE_BYTES] = private, private_bytes
         self._header_places: list[int] = []
         self._held: list[np.ndarray | Buffer] = []
         for is_small, group in groupby(stages, lambda stage: stage.parts == 1 and stage.band >= stage.items):
@@ -28,6 +37,7 @@ class Table:
                     self._add(stage)
         self._words[Header.END] = len(self._words)
         self.words = np.array(self._words, np.int64)
+        self.header = self.words.data
         self.address = self.words.ctypes.data
         self.words[self._header_places] += self.address
         self.is_shared = any(stage.parts > 1 for stage in stages)

@@ -1,0 +1,1 @@
+"""Training speed and memory beside PyTorch and JAX. Run `python -m benchmarks.training --help`."""
