@@ -217,7 +217,8 @@ class PreviewDialog(QDialog):
 
     def _complain(self, message: str) -> None:
         self.problem.say(message)
-        wanted = self._named_in(message)
+        notes = self.shown.notes if self.shown and not message else ()
+        wanted = [name for text in (message, *notes) for name in self._named_in(text)]
         self.remedy.refresh()
         self.remedy.setVisible(bool(wanted))
         for name, row in self.remedy.rows.items():
@@ -251,4 +252,8 @@ class PreviewDialog(QDialog):
             # A question about unsaved work may follow, and the trainer must be heard while it is open.
             QTimer.singleShot(0, self, lambda: self.suggested.emit(settings, facts, linear))
 
-        self.job.start("Checking the columns", FactsQuery(settings), finish, self._fail)
+        # The task on show is passed on, which spares a second summary of every column.
+        assert self.shown is not None
+        tasks = [column.task for column in self.shown.columns if column.role == "target"]
+        known = {"task": tasks[0]} if len(tasks) == 1 and settings.get("task", "auto") == "auto" else {}
+        self.job.start("Checking the columns", FactsQuery(settings | known), finish, self._fail)

@@ -15,7 +15,7 @@ from gui.inspector.editors import Editor
 from gui.inspector.parts import Line, Text, beside, column, keyed
 
 MOST_LISTED = 2000
-_ROWS_SHOWN = 6
+_ROWS_SHOWN = 8
 
 
 class _TickList(QListWidget):

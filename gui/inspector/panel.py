@@ -9,8 +9,6 @@ from PySide6.QtWidgets import QApplication, QMenu, QScrollArea, QWidget
 
 from gui import theme
 from gui.actions import Action
-from gui.inspector.input_page import InputPage
-from gui.inspector.node_page import NodePage, SeveralPage
 from gui.inspector.page import Page
 from gui.inspector.parts import Text, column
 from gui.inspector.pictures import Typesetter
@@ -36,7 +34,9 @@ class Inspector(QWidget):
         self.help.setContentsMargins(10, 2, 10, 3)
         self.help.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.help.setMinimumHeight(2 * self.help.fontMetrics().lineSpacing() + 5)
-        column(self, self.area, self.help).setSpacing(0)
+        rule = having(QWidget(), autoFillBackground=True, minimumHeight=1, maximumHeight=1)
+        rule.setBackgroundRole(self.palette().ColorRole.Mid)
+        column(self, self.area, rule, self.help).setSpacing(0)
         # One gesture can send several signals, and a page must not be replaced from inside its own widget's.
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self.refresh)
@@ -76,8 +76,14 @@ class Inspector(QWidget):
             super().keyPressEvent(event)
 
     def _page_for(self, keys: tuple[str, ...]) -> Page:
-        if len(keys) != 1:
-            return (SeveralPage if keys else TrainingPage)(self._bench, keys)
+        if not keys:
+            return TrainingPage(self._bench)
+        # The window starts with nothing selected, and so without these.
+        from gui.inspector.input_page import InputPage
+        from gui.inspector.node_page import NodePage, SeveralPage
+
+        if len(keys) > 1:
+            return SeveralPage(self._bench, keys)
         if self._bench.document.graph[keys[0]].type == "input":
             return InputPage(self._bench, keys)
         return NodePage(self._bench, keys, self._typesetter)

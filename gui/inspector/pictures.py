@@ -1,5 +1,6 @@
 """A node's typeset formula, and the plot of an activation or loss."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -78,7 +79,7 @@ class CurvePlot(QWidget):
         return QSize(200, 104)
 
     def show_curve(self, curve: Curve | None) -> None:
-        self.curve = curve
+        self.curve = curve and replace(curve, slope=np.where(np.isfinite(curve.y), curve.slope, np.nan))
         self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:

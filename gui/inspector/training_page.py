@@ -17,7 +17,7 @@ _SOLVER = ("optimizer", "l2")
 
 
 class TrainingPage(Page):
-    about = "These settings belong to the whole graph. Select a node to see its own."
+    about = "For the whole graph. Select a node to see its own settings."
 
     def __init__(self, bench: Workbench, keys: tuple[str, ...] = ()) -> None:
         super().__init__(bench, keys)

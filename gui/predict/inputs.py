@@ -62,6 +62,7 @@ class RowForm(QWidget):
             control.setAccessibleName(coding.name)
             field.setPlaceholderText("missing")
             field.setText(earlier.get(coding.name, field.text()))
+            field.setCursorPosition(0)
             field.textChanged.connect(self.changed)
             self.fields[coding.name] = field
             layout.addRow(having(Line(coding.name), maximumWidth=170, toolTip=as_tip(coding.name)), control)

@@ -28,7 +28,7 @@ class Result(QWidget):
         self.answer, self._parts, self.caption, self.verdict = answer, [], "", ""
         if answer and schema:
             self._parts, self.verdict = answer.parts, answer.title
-            self.caption = f"predicted {schema.targets[0]}" if len(schema.targets) == 1 else "prediction"
+            self.caption = schema.targets[0] if len(schema.targets) == 1 else "prediction"
             self._places = {name: place for place, name in enumerate(schema.classes)}
             if not answer.chances and len(answer.parts) == 1:
                 self._parts, self.verdict = [], figure(answer.parts[0][1])

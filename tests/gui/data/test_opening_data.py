@@ -153,7 +153,8 @@ def test_the_preview_mends_settings_that_name_a_column_which_has_gone(qtbot, app
     load(qtbot, app, chain(LINE, data=data))
     app.commands.refresh()
     app.commands["Data and columns…"].trigger()
-    assert "gone" in (dialog := previewed(qtbot)).notes.text()
+    dialog = previewed(qtbot)
+    assert "gone" in dialog.notes.text()
     click(dialog.keep)
     assert app.document.graph["data"].settings == data | {"ignore": ["place"]}
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QContextMenuEvent, QGuiApplication, QWheelEvent
 from PySide6.QtTest import QTest
@@ -6,6 +7,7 @@ from PySide6.QtWidgets import QApplication, QPushButton, QToolButton
 
 from engine.nodes.catalog import NODE_TYPES
 from engine.nodes.settings import describe
+from engine.nodes.training import Training
 from gui.inspector.grid import WeightGrid
 from tests.support.nets import affine, chain, graph_of
 from tests.support.panels import LEFT, click, from_menu, load, pick, type_into, write_houses
@@ -129,6 +131,18 @@ def test_a_faulty_node_is_repaired(qtbot, app):
     assert menus == [(None, "momentum")]
     assert not app.document.analysis.problems
     assert "momentum" not in page(app).form.rows
+
+
+@pytest.mark.parametrize("junk", [[[1], "a"], {"a": None}, "<b>", -1.5, True])
+def test_any_value_in_any_setting_can_be_shown_and_stepped_from(qtbot, app, junk):
+    kinds = ("input", "conv", "select", "note", "huber_loss")
+    nodes = {kind: (kind, dict.fromkeys(describe(NODE_TYPES[kind]), junk)) for kind in kinds}
+    load(qtbot, app, graph_of(nodes, [], **dict.fromkeys(describe(Training), junk)))
+    for keys in (*([kind] for kind in kinds), kinds, []):
+        for form in page(app, *keys).forms:
+            for row in form.rows.values():
+                QTest.keyClick(row.control, Qt.Key.Key_Up)
+    assert page(app, "conv").problem.text()
 
 
 def test_several_nodes_change_in_one_step(qtbot, app):
