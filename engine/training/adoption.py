@@ -25,7 +25,8 @@ def adopted(own: Encoder, fitted: Encoder, *, keep_scaling: bool) -> Encoder:
         )
     if keep_scaling and own.pixels and fitted.pixels:
         fitted = _with_image_scaling(own, fitted)
-    if fitted.schema.classes and set(fitted.schema.classes) <= set(own.schema.classes):
+    # Classes that were only assumed, and so never counted, do not outlast data that has fewer.
+    if own.schema.class_counts and fitted.schema.classes and set(fitted.schema.classes) <= set(own.schema.classes):
         counts = dict(zip(fitted.schema.classes, fitted.schema.class_counts, strict=True))
         classes = own.schema.classes
         schema = replace(

@@ -15,10 +15,12 @@ from safetensors.numpy import save_file
 from engine.backends.base import Device
 from engine.data.encoder import Encoder
 from engine.errors import UserError
-from engine.files import keep_copy, replacing
+from engine.files import keep_copy, replacing, require_file
 from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.file import check_version, format_graph, parse_graph
+from engine.graph.meaning import network_meaning
+from engine.machine import free_memory
 from engine.nodes.base import NodeType
 from engine.program.lowering import array_name, slot_of
 from engine.program.steps import TOTALS
@@ -31,6 +33,9 @@ from engine.training.weights import origin
 SUFFIX = ".safetensors"
 FORMAT = "gradwire-model"
 VERSION = 1
+SETBACK = 0.1
+"""A run has gone wrong if its training loss has risen by this share of the loss that it began with."""
+_SURELY_FITS = 16 * 2**20
 _HISTORY = ".history"
 """No node's id is empty, so a name that starts with a dot is the run's own."""
 
@@ -67,8 +72,8 @@ class _Record(BaseModel):
     baseline: tuple[float, ...]
 
 
-def write_model(model: Model, path: Path, *, supersedes: Collection[str] = ()) -> Saved:
-    """A model already at `path` is kept as a backup, unless its stamp is one that this run went on from."""
+def write_model(model: Model, path: Path, *, supersedes: Collection[str] = (), backups: bool = True) -> Saved:
+    """A model already at `path` is kept as a backup, unless its stamp is in `supersedes` and nothing of it is lost."""
     graph, state, stamp = model.graph, model.state, uuid.uuid4().hex
     tensors = {_HISTORY: state.progress.history.table()}
     for name, array in state.arrays.items():
@@ -93,24 +98,45 @@ def write_model(model: Model, path: Path, *, supersedes: Collection[str] = ()) -
         "run": json.dumps(record.model_dump()),
     }
     earlier = stamp_at(path)
+    keep = backups and earlier is not None and not (earlier in supersedes and _carries_on(model, path))
     with replacing(path) as scratch:
         try:
             # safetensors would scramble an array that is not in C order.
             save_file({name: np.require(a, requirements="C") for name, a in tensors.items()}, scratch, metadata)
         except (SafetensorError, UnicodeError) as error:
             raise UserError(f"Cannot write {path}: {error}.") from None
-        backup = keep_copy(path) if earlier is not None and earlier not in supersedes else None
+        backup = keep_copy(path) if keep else None
     return Saved(stamp, backup)
+
+
+def _carries_on(model: Model, path: Path) -> bool:
+    """Whether this is the network at `path`, trained on from there on the same data, and no worse for it."""
+    try:
+        earlier = _read(path, weights=False)
+    except UserError:
+        return False
+    old, new = earlier.state.progress, model.state.progress
+    loss = COLUMNS.index("train_loss")
+    if old.history.points and new.history.points:
+        first, then, now = old.history.points[0][loss], old.history.points[-1][loss], new.history.points[-1][loss]
+        if now - then > SETBACK * max(first, then):
+            return False
+    same_data = earlier.state.fingerprint == model.state.fingerprint
+    same_network = network_meaning(earlier.graph) == network_meaning(model.graph)
+    return same_data and same_network and new.step >= old.step and new.divergence is None
 
 
 def stamp_at(path: Path) -> str | None:
     """The stamp of the model that a save to `path` would replace. Refuses a file that is not one of ours."""
-    if not path.exists():
-        return None
     try:
+        if not path.exists():
+            return None
+        require_file(path)
         with safe_open(path, "np") as file:
             metadata = file.metadata() or {}
-    except (SafetensorError, OSError):
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
+    except SafetensorError:
         metadata = {}
     if metadata.get("format") != FORMAT:
         raise UserError(f"{path} is not a Gradwire model and will not be replaced: move it, or choose another name.")
@@ -118,15 +144,22 @@ def stamp_at(path: Path) -> str | None:
 
 
 def read_model(path: Path) -> Model:
+    return _read(path, weights=True)
+
+
+def _read(path: Path, *, weights: bool) -> Model:
     try:
-        path.open("rb").close()
+        require_file(path)
+        # The file is mapped, and then its arrays are copied out.
+        if weights and (size := path.stat().st_size) > _SURELY_FITS and 2 * size > free_memory():
+            raise UserError(f"its {size / 1e6:,.0f} MB are more than the free memory can take.")
         with safe_open(path, "np") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
                 raise UserError("it is a safetensors file, but not a Gradwire model.")
             version = metadata.get("version", "")
             check_version(int(version) if version.isdecimal() and len(version) < 9 else None, VERSION)
-            names = file.keys()
+            names = file.keys() if weights else {_HISTORY} & {*file.keys()}
             if any(file.get_slice(name).get_dtype() not in ("F32", "F64") for name in names):
                 raise UserError("it holds an array that is neither float32 nor float64.")
             return _model(metadata, {name: file.get_tensor(name) for name in names}, path.absolute().parent)

@@ -1,5 +1,6 @@
 """A graph file and the model file beside it, opened and saved as a pair."""
 
+import os
 import uuid
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ def open_project(path: Path) -> Opened:
         model = read_model(path)
         return Opened(model.graph, model)
     graph, beside = graph_file.read_graph(path), sibling(path)
-    if not beside.exists():
+    if not os.path.exists(beside):  # noqa: PTH110 (`Path.exists` raises on a name that is too long)
         return Opened(graph)
     try:
         model = read_model(beside)
@@ -62,6 +63,7 @@ def save_project(graph: Graph, state: RunState | None, path: Path, *, supersedes
     if state:
         graph.extra = {**graph.extra, SAVE_ID: uuid.uuid4().hex}
     with replacing(path) as scratch:
+        _refuse_foreign(path)
         scratch.write_bytes(graph_file.format_graph(graph, path.absolute().parent, explicit=True))
         if state:
             saved = write_model(Model(graph, state), beside, supersedes=supersedes)
@@ -69,6 +71,15 @@ def save_project(graph: Graph, state: RunState | None, path: Path, *, supersedes
             saved = Saved("", keep_copy(beside))
             beside.unlink()
     return saved
+
+
+def _refuse_foreign(path: Path) -> None:
+    """A graph that has been spoiled by hand is still ours to replace."""
+    if path.exists() and path.stat().st_size:
+        with path.open("rb") as file:
+            text = file.read(graph_file.MOST_BYTES).replace(b"\0", b"")  # As UTF-16 too.
+        if b'"gradwire"' not in text:
+            raise UserError(f"{path} is not a Gradwire graph and will not be replaced: choose another name.")
 
 
 def _holds_model(path: Path) -> bool:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 
 from pygments.lexers.python import PythonLexer
 from pygments.token import Token
-from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat
+from PySide6.QtGui import QSyntaxHighlighter
 from PySide6.QtWidgets import QApplication, QComboBox, QHBoxLayout, QPlainTextEdit, QPushButton
 
 from engine.exchange.queries import Code
@@ -17,6 +18,7 @@ LIBRARIES = {"PyTorch": "pytorch", "NumPy": "numpy"}
 FIRST_OF_INTEREST = re.compile(r"^(class Net|def forward)\(", re.MULTILINE)
 LONGEST_COLORED = 400
 """Characters of a line."""
+_LEXER = PythonLexer()
 _TONES = (
     (Token.Comment, "muted"),
     (Token.String, "success"),
@@ -28,19 +30,20 @@ _TONES = (
 )
 
 
-class Highlighter(QSyntaxHighlighter):
-    _lexer = PythonLexer()
+@lru_cache(10_000)
+def _tones(line: str) -> list[tuple[int, int, str]]:
+    """Start, length and colour. Cached, since an edit leaves most lines as they were."""
+    tokens = _LEXER.get_tokens_unprocessed(line[:LONGEST_COLORED])
+    return [(start, len(word), tone) for start, kind, word in tokens for family, tone in _TONES if kind in family]
 
+
+class Highlighter(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
         # Only the opening docstring spans lines, and its quotes start a line.
         inside = self.previousBlockState() == 1
         self.setCurrentBlockState(int(inside != text.startswith('"""')))
-        tokens = [(0, Token.String, text)] if inside else self._lexer.get_tokens_unprocessed(text[:LONGEST_COLORED])
-        for start, kind, word in tokens:
-            if tone := next((tone for family, tone in _TONES if kind in family), None):
-                style = QTextCharFormat()
-                style.setForeground(getattr(theme.theme(), tone))
-                self.setFormat(start, len(word), style)
+        for start, length, tone in [(0, len(text), "success")] if inside else _tones(text):
+            self.setFormat(start, length, getattr(theme.theme(), tone))
 
 
 class CodePanel(LivePanel):

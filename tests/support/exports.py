@@ -71,7 +71,8 @@ def check_onnx(run, rows, folder):
 
     path, wanted = exported(run, "onnx", folder), predicted(run.network, run.dataset.x[rows])
     onnx.checker.check_model(path, full_check=True)
-    assert_near(onnx_runtime(path, user_rows(run, rows)[0]), wanted)
+    # ONNX Runtime's sigmoid is good to about 1e-7 however small its result.
+    assert_near(onnx_runtime(path, user_rows(run, rows)[0]), wanted, floor=1e-2)
     again = network_of(import_onnx(path).model)
     assert again.encoder == run.dataset.encoder
     assert_near(predicted(again, run.dataset.x[rows]), wanted)

@@ -61,7 +61,9 @@ def seeded(examples):
 
 
 def nets():
-    return strategies.integers(0, 2**32).map(random_net)
+    """Seeds come from small numbers, because Hypothesis mixes the project's own constants into large ones."""
+    digits = strategies.lists(strategies.integers(0, 99), min_size=4, max_size=4)
+    return digits.map(lambda drawn: int("".join(f"{pair:02}" for pair in drawn))).map(random_net)
 
 
 def random_net(seed):

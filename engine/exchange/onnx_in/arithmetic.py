@@ -33,9 +33,8 @@ def gelu(op: Operator) -> Tensor:
 @translates("Erf")
 def erf(op: Operator) -> Tensor:
     x = op.tensor()
-    if x.erf or x.offset or not math.isclose(x.factor, math.sqrt(0.5), rel_tol=1e-6):
-        raise Inexpressible("Gradwire has it only as part of a GELU")
-    return replace(x, factor=1.0, erf=True, takes_bias=False)
+    x = op.draft.scaled(x) if x.erf else x
+    return replace(x, factor=1.0, offset=0.0, erf=(x.factor, x.offset), takes_bias=False)
 
 
 @translates("Clip")
@@ -102,7 +101,7 @@ def binary(op: Operator) -> Tensor:
         b = op.draft.each("reciprocal", b) if isinstance(b, Tensor) else 1 / b.astype(np.float64)
     kind = "add" if op.kind in ("Add", "Sub") else "multiply"
     if isinstance(a, Tensor) and isinstance(b, Tensor):
-        return _gelu(op, a, b) if kind == "multiply" and a.erf != b.erf else _combine(op, kind, [a, b])
+        return _gelu(op, a, b) if kind == "multiply" and bool(a.erf) != bool(b.erf) else _combine(op, kind, [a, b])
     x, constant = (a, b) if isinstance(a, Tensor) else (b, a)
     assert isinstance(x, Tensor) and isinstance(constant, np.ndarray)
     return _with_constant(op, kind, x, constant)
@@ -113,12 +112,14 @@ def _linear(op: Operator, x: Tensor, factor: float, offset: float) -> Tensor:
 
 
 def _gelu(op: Operator, a: Tensor, b: Tensor) -> Tensor:
-    """f·x times c·(1 + erf(x / √2)) is 2fc·GELU(x), in whichever order an exporter multiplies them."""
+    """GELU(u) is u/2 · (1 + erf(u / √2)), and exporters put the half on either side, or apply it afterwards."""
     gate, x = (a, b) if a.erf else (b, a)
     same = (gate.end, gate.shape) == (x.end, x.shape) and np.array_equal(gate.indices(), x.indices())
-    if not same or x.offset or gate.factor != gate.offset:
-        raise Inexpressible("it reads an Erf, which Gradwire has only as part of a GELU")
-    return _linear(op, op.draft.each("gelu", replace(x, factor=1.0), op.name), 2 * x.factor * gate.factor, 0)
+    for share in (1, 0.5) if same and gate.factor == gate.offset else ():
+        u = replace(x, factor=x.factor / share, offset=x.offset / share)
+        if np.allclose(np.multiply(gate.erf or (), math.sqrt(2)), (u.factor, u.offset), rtol=1e-6, atol=0):
+            return _linear(op, op.draft.each("gelu", u, op.name), 2 * share * gate.factor, 0)
+    raise Inexpressible("it reads an Erf, which Gradwire has only as part of a GELU")
 
 
 def _combine(op: Operator, kind: str, tensors: list[Tensor]) -> Tensor:

@@ -77,7 +77,7 @@ def convert(model: onnx.ModelProto, loss: str | None = None) -> Imported:
     draft.add("output", [end])
     if others := [other.name for other in model.graph.output[1:]]:
         draft.notes.append(f'Only the first output, "{last}", was imported, and not {", ".join(others)}.')
-    encoder = Encoder.from_json(record.encoder) if record else _plain_encoder(x, native(output.shape), loss)
+    encoder = Encoder.from_json(record.encoder) if record else _plain_encoder(draft, x, end, native(output.shape), loss)
     wide = _is_double(model.graph, name)
     draft.graph.training = record.training if record else FINE_TUNING | ({"precision": "float64"} if wide else {})
     if kind := loss or (record and record.loss):
@@ -136,12 +136,14 @@ def _port(graph: onnx.GraphProto, name: str, shape: Shape) -> Tensor:
     return x
 
 
-def _plain_encoder(x: Tensor, output: Shape, loss: str | None) -> Encoder:
-    """A loss needs a target, so one is assumed that fits the output: classes are numbered from 0."""
-    schema, size = Schema(x.stored), int(np.prod(output))
-    if loss and getattr(NODE_TYPES[loss], "reads_classes", False):
+def _plain_encoder(draft: Draft, x: Tensor, end: End, output: Shape, loss: str | None) -> Encoder:
+    """ONNX does not say what an output means. A loss settles it, or else the net's form may show a classifier."""
+    schema, size, last = Schema(x.stored), int(np.prod(output)), draft.graph[end[0]].type
+    classifies = size == output[0] > 1 and (last == "softmax" or (len(x.stored) == 3 and last in ("affine", "log")))
+    if getattr(NODE_TYPES[loss], "reads_classes", False) if loss else classifies:
         classes = tuple(map(str, range(max(2, size))))
         schema = replace(schema, y_shape=(len(classes),), classes=classes)
+        draft.notes.append(f"Until it has data, the net's output is read as classes numbered 0 to {classes[-1]}.")
     elif loss:
         schema = replace(schema, y_shape=(size,))
     encoder = Encoder.plain(schema)

@@ -66,13 +66,14 @@ class Operator:
     def per_row(self, place: int, rank: int | None = None) -> np.ndarray:
         """A constant without its batch axis, which a row of this rank may leave out."""
         fixed = self.inputs[place]
-        assert isinstance(fixed, list)
+        if not isinstance(fixed, list):
+            raise ValueError(f"input {place + 1} is missing")
         rows = [array.reshape((1,) * (1 + (rank or 0) - array.ndim) + array.shape) for array in fixed]
         if rank is not None and rows[0].ndim > rank + 1:
             raise Inexpressible("its constant has more axes than the data")
         if any((array != rows[0][0]).any() for array in rows):
             raise Inexpressible("its constant differs from row to row of the batch")
-        return rows[0][0]
+        return np.asarray(rows[0][0])
 
     def axis(self, axis: int, rank: int) -> int:
         """Counted within a row of this rank."""

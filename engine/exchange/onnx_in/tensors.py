@@ -13,6 +13,7 @@ from engine.program.lowering import array_name
 
 MOST_PICKED = 200_000
 """The most values that a select node is made to pick or reorder."""
+MOST_MARGIN = 128
 
 
 class Inexpressible(Exception):
@@ -32,8 +33,8 @@ class Tensor:
     """For each value in ONNX's order, its place at the port. None if the orders agree."""
     factor: float = 1.0
     offset: float = 0.0
-    erf: bool = False
-    """The factor and offset apply to erf(value / √2), on its way to being a GELU."""
+    erf: tuple[float, float] | None = None
+    """With (a, b), the factor and offset apply to erf(a·value + b), on its way to being a GELU."""
     takes_bias: bool = False
     """It comes straight from a layer that nothing else reads."""
     name: str = ""
@@ -140,6 +141,8 @@ class Draft:
         """With margins of zeros added or, where negative, cut off: a frozen conv whose filters are a single 1."""
         if not np.any(margins):
             return tensor
+        if np.abs(margins).max() > MOST_MARGIN:
+            raise Inexpressible(f"it pads or crops by more than {MOST_MARGIN} pixels")
         channels, *image = native(tensor.shape)
         padding = [max(*sides, 0) for sides in margins]
         size = [2 * margin - sum(sides) + 1 for margin, sides in zip(padding, margins, strict=True)]

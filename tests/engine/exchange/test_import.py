@@ -62,6 +62,7 @@ def test_the_zoos_mnist_net_reproduces_its_test_sets(real_data):
     folder = real_data / "onnx" / "models" / "zoo_mnist_8"
     imported = import_onnx(folder / "model.onnx")
     assert kinds(imported) == ["conv", "relu", "pool", "conv", "relu", "pool", "flatten", "affine"]
+    assert imported.model.state.encoder.schema.classes == tuple("0123456789")
     for number in range(3):
         (x,), (wanted,) = (tensors(folder / f"test_data_set_{number}", side) for side in ("input", "output"))
         assert_near(predict(imported, x), wanted)
@@ -165,6 +166,16 @@ KERAS = """a = Transpose<perm = [0, 3, 1, 2]>(x) b = Conv(a, w) c = Transpose<pe
 PATTERNS = {
     "channels last": (written("6,5,3", KERAS, w=(2, 3, 3, 3), s=[-1, 24], m=(24, 4), k=(4,)), "conv relu affine"),
     "a product read twice": (written("3", "a = MatMul(x, m) b = Add(k, a) y = Mul(a, b)", m=(3, 3), k=(3,)), None),
+    "a GELU halved first": (
+        written(
+            "3",
+            "u = Add(x, k) a = Div(u, r) b = Erf(a) c = Add(b, i) d = Mul(u, k) y = Mul(d, c)",
+            k=0.5,
+            r=2**0.5,
+            i=1.0,
+        ),
+        "scale gelu",
+    ),
     "scalars merge": (written("3", "a = Sub(k, x) b = Div(a, k) y = Neg(b)", k=2.5), "scale"),
     "an old softmax": (written("2,3,2", "y = Softmax(x)", 11), "flatten softmax reshape"),
     "a softmax along a line": (written("2,3,4", "y = Softmax<axis = 3>(x)"), None),
