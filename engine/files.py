@@ -1,33 +1,69 @@
 """Writing a file so that a failure leaves the earlier one whole."""
 
+import contextlib
+import errno
 import os
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from engine.errors import UserError
 
+_SCRATCH = ".gradwire-{}.part"
+_ABANDONED_SECONDS = 3600
 
-@contextmanager
+
+@contextlib.contextmanager
+def _scratch_for(path: Path) -> Iterator[tuple[Path, Path]]:
+    """An empty file to write, and the file that it may replace.
+
+    It has a folder to itself, which also takes in any temporary files of the library that writes it.
+    """
+    target = Path(os.path.realpath(path))
+    folder = target.parent / _SCRATCH.format(uuid.uuid4().hex[:12])
+    try:
+        if path.exists() and not path.is_file():
+            raise UserError(f"Cannot write {path}: it is {'a folder' if path.is_dir() else 'not an ordinary file'}.")
+        if target.exists() and not os.access(target, os.W_OK):
+            raise PermissionError(errno.EACCES, "it is read-only")
+        for left in target.parent.glob(_SCRATCH.format("*")):  # By a save that was killed.
+            with contextlib.suppress(OSError):
+                if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                    shutil.rmtree(left)
+        folder.mkdir()
+        (scratch := folder / "new").touch()
+        yield scratch, target
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path beside `path`, which takes its place once it has been written in full."""
-    target = path.resolve()
-    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.part")
-    try:
-        scratch.touch()
+    with _scratch_for(path) as (scratch, target):
         mode = (target if target.exists() else scratch).stat().st_mode
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.chmod(mode)
         scratch.replace(target)
-    except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror or error}.") from None
-    finally:
-        if scratch.exists():
-            scratch.unlink()
+
+
+def require_writable(path: Path) -> None:
+    """For before long work, so that none is wasted."""
+    with _scratch_for(path):
+        pass
+
+
+def require_file(path: Path) -> None:
+    """Raises `OSError` unless it can be read. Opening a pipe would wait for ever."""
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise OSError(errno.EINVAL, "it is not an ordinary file")
+    path.open("rb").close()
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -36,10 +72,13 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def keep_copy(path: Path) -> Path:
-    """Copy a file to the first free name of the form `NAME.backup-N.SUFFIX`."""
+    """Keep a file that is about to be replaced or removed, under the next name of the form `NAME.backup-N.SUFFIX`."""
     number = 1
-    while (backup := path.with_suffix(f".backup-{number}{path.suffix}")).exists():
+    while os.path.lexists(backup := path.with_suffix(f".backup-{number}{path.suffix}")):
         number += 1
-    with replacing(backup) as scratch:
-        shutil.copyfile(path, scratch)
+    try:
+        backup.hardlink_to(path.resolve())  # Takes neither time nor room.
+    except OSError:
+        with replacing(backup) as scratch:
+            shutil.copyfile(path, scratch)
     return backup

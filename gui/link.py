@@ -1,6 +1,7 @@
 """The window's end of the trainer: sends the document and commands, and turns what comes back into signals."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
@@ -18,6 +19,9 @@ POLL_MS = 8
 IDLE_POLL_MS = 50
 IDLE_AFTER_SECONDS = 3
 CRASH_LOOP_SECONDS = 20
+CHECK_SECONDS = 1.0
+STUCK_AFTER_CHECKS = 8
+"""Counted rather than timed, so that a machine that wakes from sleep does not blame the trainer."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,8 @@ class TrainerLink(QObject):
     busy = Signal(object)
     """With a `Busy`, for slow work that no request shows itself."""
     notice = Signal(str)
+    mishap = Signal(str)
+    """The trainer has died or stuck."""
     fault = Signal(str)
 
     def __init__(self, process: TrainerProcess | None = None, parent: QObject | None = None) -> None:
@@ -51,7 +57,15 @@ class TrainerLink(QObject):
         self._requests: dict[int, _Request] = {}
         self._tickets = count(1)
         self._active = time.monotonic()
-        self._crashed = -float("inf")
+        self._arrived = deque[m.Event]()
+        self._working = False
+        """The trainer has announced slow work, such as a download, in which it may well wait."""
+        self._next_check, self._standstills = time.monotonic() + CHECK_SECONDS, 0
+        self._crashed, self._crashed_at = -float("inf"), (0, -1)
+        """The time of the last mishap, and the run and step of the checkpoint that it left."""
+        self._keep_training = False
+        self._first_run, self._runs_before, self._runs = 1, 0, 0
+        """Each trainer counts its runs from 1. These keep the window's numbers going through a restart."""
         self._timer = QTimer(self, interval=POLL_MS, timerType=Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.poll)
         self._timer.start()
@@ -61,10 +75,14 @@ class TrainerLink(QObject):
         """The trainer has caught up and is at rest, and `checkpoint` is its present state."""
         state = self.checkpoint.state
         current = self.checkpoint.run == self.status.run and (state.progress.step if state else 0) == self.status.step
-        return self.status.revision == self.revision and current and not (self.status.training and not self.status.waiting)
+        return (
+            self.status.revision == self.revision and current and not (self.status.training and not self.status.waiting)
+        )
 
     def send(self, command: m.Command) -> None:
         self.revision += isinstance(command, m.Open | m.Edit | m.Control)
+        if isinstance(command, m.Control) and command.action in ("train", "epoch", "batch"):
+            self._keep_training = command.action == "train"
         if isinstance(command, m.Pace | m.UseDevice):
             self._standing[type(command)] = command
         self.process.send(command)
@@ -73,11 +91,14 @@ class TrainerLink(QObject):
             self._timer.setInterval(POLL_MS)
 
     def open(self, graph: Graph, state: RunState | None = None) -> None:
+        self._open(graph, state, m.Status())
+
+    def _open(self, graph: Graph, state: RunState | None, meanwhile: m.Status) -> None:
         self._graph = graph
         self.send(m.Open(graph, state))
         self._opened_at = self.revision
-        self.checkpoint = m.Checkpoint(self.revision, 0, state)
-        self.status, self.data = m.Status(), m.DataInfo(0)
+        self.checkpoint = m.Checkpoint(self.revision, meanwhile.run, state)
+        self.status, self.data = meanwhile, m.DataInfo(0)
         self.status_changed.emit()
 
     def edit(self, graph: Graph) -> None:
@@ -113,30 +134,49 @@ class TrainerLink(QObject):
             self.send(m.Cancel(ticket))
 
     def poll(self) -> None:
-        events = self.process.receive()
+        events = self.process.receive() if self._timer.isActive() else []
         if events:
             self._active = time.monotonic()
         interval = POLL_MS if time.monotonic() - self._active < IDLE_AFTER_SECONDS else IDLE_POLL_MS
         if self._timer.interval() != interval:
             self._timer.setInterval(interval)
         newest = {event.name: event for event in events if isinstance(event, m.Picture)}
-        for event in events:
-            stale = getattr(event, "revision", self._opened_at) < self._opened_at
-            if not stale and (not isinstance(event, m.Picture) or newest[event.name] is event):
+        # Queued, so that a handler that fails or polls again neither loses the rest nor puts them out of order.
+        self._arrived += (event for event in events if not isinstance(event, m.Picture) or newest[event.name] is event)
+        while self._arrived:
+            event = self._arrived.popleft()
+            if getattr(event, "revision", self._opened_at) >= self._opened_at:
                 self._take(event)
-        if self.process.ended and self._timer.isActive():
-            self._recover()
+        if self._timer.isActive() and self.process.ended:
+            self._recover("stopped unexpectedly")
+        elif self._timer.isActive() and self._stuck():
+            self._recover("was stuck")
+
+    def _stuck(self) -> bool:
+        if time.monotonic() < self._next_check:
+            return False
+        self._next_check, status = time.monotonic() + CHECK_SECONDS, self.status
+        owed = status.revision != self.revision or self._requests or (status.training and not status.waiting)
+        still = self.process.at_a_standstill(awaited=bool(owed) and not self._working)
+        self._standstills = self._standstills + 1 if still else 0
+        return self._standstills >= STUCK_AFTER_CHECKS
+
+    def _number(self, run: int) -> int:
+        run = self._first_run if run == 1 else self._runs_before + run
+        self._runs = max(self._runs, run)
+        return run
 
     def _take(self, event: m.Event) -> None:
+        self._standstills = 0
         match event:
             case m.Status():
-                self.status = event
+                self.status = replace(event, run=self._number(event.run))
                 self.status_changed.emit()
             case m.DataInfo():
                 self.data = event
                 self.data_changed.emit()
             case m.Checkpoint():
-                self.checkpoint = event
+                self.checkpoint = replace(event, run=self._number(event.run))
                 self.checkpointed.emit()
             case m.Picture(name=name) if name in self._watchers:
                 self._watchers[name](event)
@@ -144,36 +184,51 @@ class TrainerLink(QObject):
                 request = self._requests.pop(ticket)
                 request.done(event.answer) if event.error is None else request.failed(event.error)
             case m.Busy(text=text, share=share):
-                owner = self._requests.get(event.ticket or 0)
+                owner, self._working = self._requests.get(event.ticket or 0), bool(text)
                 owner.progress(text, share) if owner and owner.progress and text else self.busy.emit(event)
             case m.Notice(text=text):
                 self.notice.emit(text)
             case m.Fault(traceback=text):
                 self.fault.emit(text)
 
-    def _recover(self) -> None:
-        again, self._crashed = time.monotonic() - self._crashed < CRASH_LOOP_SECONDS, time.monotonic()
+    def _recover(self, what: str) -> None:
+        """Restart the trainer and train on, unless that has just been tried in vain."""
+        state, training = self.checkpoint.state, self.status.training and self._keep_training
+        place = self.checkpoint.run, state.progress.step if state else 0
+        again = time.monotonic() - self._crashed < CRASH_LOOP_SECONDS or (training and place == self._crashed_at)
+        self._crashed, self._crashed_at = time.monotonic(), place
         if not again:
             self.restart()
-            self.notice.emit("The trainer stopped unexpectedly, and was restarted from its latest checkpoint.")
+            if training:
+                self.send(m.Control("train"))
+            self.mishap.emit(f"The trainer {what}, and was restarted from its latest checkpoint.")
             return
         self.close()
         reason = "The trainer keeps stopping, perhaps for lack of memory. Train ▸ Restart trainer tries again."
-        self.status = replace(self.status, training=False, waiting=reason)
+        self.status = replace(self._at_checkpoint(), waiting=reason)
         self.status_changed.emit()
+        self.mishap.emit(f"{reason} You can still save.")
+
+    def _at_checkpoint(self) -> m.Status:
+        run, state = self.checkpoint.run, self.checkpoint.state
+        epoch, step = (state.progress.epoch, state.progress.step) if state else (0, 0)
+        return m.Status(run=run, trained=bool(run and state), epoch=epoch, step=step)
 
     def restart(self) -> None:
         self.close()
         self.process = TrainerProcess()
-        self.revision = 0
+        self.revision = self._standstills = 0
+        self._first_run, self._runs_before = self.checkpoint.run or self._runs + 1, self._runs
         self._timer.start()
         for command in list(self._standing.values()):
             self.send(command)
-        self.open(self._graph, self.checkpoint.state)
+        self._open(self._graph, self.checkpoint.state, self._at_checkpoint())
 
     def close(self) -> None:
         self._timer.stop()
         self.process.stop()
+        self._arrived.clear()
+        self._working = False
         self.busy.emit(m.Busy(None))
         requests, self._requests = self._requests, {}
         for request in requests.values():

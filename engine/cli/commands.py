@@ -32,7 +32,7 @@ def is_command(arguments: list[str], commands: Commands) -> bool:
     if len(arguments) != 1:
         return bool(arguments)
     word = arguments[0]
-    return word in commands or word.startswith("-") or not (Path(word).suffix or Path(word).exists())
+    return word in commands or word.startswith("-") or not (Path(word).suffix or os.path.exists(word))  # noqa: PTH110
 
 
 def _assignment(text: str) -> tuple[str, str, str]:
@@ -78,6 +78,9 @@ def main(arguments: list[str], commands: Commands = COMMANDS) -> int:
             result = options.run(options)
         except UserError as error:
             result = Result({"error": str(error)}, failure=str(error))
+        except OSError as error:
+            message = f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
+            result = Result({"error": message}, failure=message)
         except MemoryError:
             message = "There is not enough memory: use a smaller batch, network or data set."
             result = Result({"error": message}, failure=message)
@@ -87,4 +90,8 @@ def main(arguments: list[str], commands: Commands = COMMANDS) -> int:
     except BrokenPipeError:  # Such as `| head`. Python would flush again at exit, and complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        print(f"Cannot write the output: {error.strerror}.", file=sys.stderr)
+        return 1
     return 1 if result.failure else 0

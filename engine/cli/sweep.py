@@ -1,15 +1,14 @@
 """`gradwire sweep`"""
 
 import argparse
-import signal
-import threading
 from pathlib import Path
 from typing import Any
 
-from engine.cli.options import add_device, device_for, open_either, whole_number
+from engine.cli.destination import Destination, check_destination
+from engine.cli.options import add_device, data_of, device_for, open_either, refuse_overwriting, whole_number
 from engine.cli.output import Result, progress_bar, table
 from engine.cli.scores import scores_text
-from engine.cli.train import check_destination, train_to_the_end
+from engine.cli.train import interruptions, train_to_the_end
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import write_bytes
@@ -21,7 +20,7 @@ from engine.sweep.table import Row, Table, score_text
 from engine.sweep.values import value_text
 from engine.sweep.winner import final_graph
 from engine.training.measures import measure
-from engine.training.model_file import Model, write_model
+from engine.training.model_file import Model
 from engine.training.predictions import csv_text
 from engine.training.run import Run
 from engine.training.setup import Report, load_data
@@ -79,24 +78,17 @@ def _check_destinations(options: argparse.Namespace, request: Request) -> None:
     if options.out:
         check_destination(options.out)
     if options.csv:
-        data = [node.settings for graph in request.graphs.values() if (node := graph.input())]
-        sources = [Path(str(settings[name])) for settings in data for name in {"source", "test_source"} & {*settings}]
-        if options.csv.resolve() in {path.resolve() for path in (*options.files, *sources)}:
-            raise UserError(f"{options.csv} is also an input of this command: choose another name for --csv.")
-        if options.csv.is_dir() or not options.csv.absolute().parent.is_dir():
-            raise UserError(f"Cannot write {options.csv}: name a file in a folder that exists.")
+        data = [path for graph in request.graphs.values() for path in data_of(graph)]
+        refuse_overwriting(options.csv, *options.files, *data)
 
 
 def run(options: argparse.Namespace) -> Result:
     request = _request(options)
     _check_destinations(options, request)
     with progress_bar() as report:
-        sweep, interrupted = Sweep(request, report), threading.Event()
-        handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-        try:
+        sweep = Sweep(request, report)
+        with interruptions() as interrupted:
             results = sweep.run(interrupted.is_set)
-        finally:
-            signal.signal(signal.SIGINT, handler)
         best, failure, notes = results.best, results.ending, [*sweep.study.notes, *results.caveats]
         data, lines = _data(results), _lines(results)
         if best is None:
@@ -117,13 +109,14 @@ def _train_winner(best: Row, options: argparse.Namespace, report: Report, notes:
     dataset = load_data(Structure(graph), None, report)
     analysis = Analysis(graph, dataset.schema)
     training = Run(analysis, dataset, device_for(options, analysis, report))
-    if train_to_the_end(training, report)[1]:
+    with interruptions() as interrupted:
+        train_to_the_end(training, report, interrupted)
+    if not training.finished:
         raise UserError(f"Interrupted while training the winner, so {options.out} was not written.")
     if training.progress.divergence:
         raise UserError(f"The winner diverged on the full data, so {options.out} was not written.")
     model = Model(graph, training.state(copy=False))
-    if backup := write_model(model, options.out).backup:
-        notes.append(f"The model that was at {options.out} is kept as {backup}.")
+    Destination(options.out, notes).write_last(model)
     splits = {"train": dataset.train, "test": dataset.test}
     scores = {name: measure(training.network, training.data, r, model.state.baseline) for name, r in splits.items()}
     return {"model": str(options.out), **scores}, f"\nTrained {words}. Saved {options.out}.\n{scores_text(scores)}"

@@ -4,8 +4,11 @@ import argparse
 import signal
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from engine.cli.destination import Destination, check_destination
 from engine.cli.options import add_device, add_file, change, device_for, open_either, whole_number
 from engine.cli.output import Result, progress_bar
 from engine.cli.scores import scores_text
@@ -17,11 +20,14 @@ from engine.graph.structure import Structure
 from engine.insight.findings import describe, run_findings
 from engine.training.equation import equations
 from engine.training.measures import measure
-from engine.training.model_file import SUFFIX, Model, stamp_at, write_model
+from engine.training.model_file import SUFFIX, Model
 from engine.training.pacing import Slices
-from engine.training.project import is_model, sibling
+from engine.training.project import sibling
 from engine.training.run import Run
 from engine.training.setup import Report, load_data, resumable
+
+SAVE_SECONDS = 300
+"""The most training that a kill or a power cut can cost."""
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,27 +49,33 @@ def _apply_options(graph: Graph, options: argparse.Namespace) -> None:
         graph.training = {**graph.training, "seed": options.seed}
 
 
-def check_destination(out: Path) -> None:
-    """Before the work, so that none is wasted."""
-    if not is_model(out):
-        raise UserError(f"A model's name must end in {SUFFIX}, which {out.name} does not.")
-    if not out.absolute().parent.is_dir():
-        raise UserError(f"Cannot write {out}: there is no folder {out.parent}.")
-    stamp_at(out)
-
-
-def train_to_the_end(run: Run, report: Report) -> tuple[float, bool]:
-    """The seconds taken, and whether Ctrl+C cut the run short."""
-    interrupted, slices = threading.Event(), Slices(0.1)
-    handler = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+@contextmanager
+def interruptions() -> Iterator[threading.Event]:
+    """Meanwhile Ctrl+C, `kill` and closing the terminal only set the event. Under `nohup` the last stays ignored."""
+    interrupted = threading.Event()
+    others = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [signal.SIGINT, *(number for number in others if signal.getsignal(number) != signal.SIG_IGN)]
+    handlers = {number: signal.signal(number, lambda *_: interrupted.set()) for number in numbers}
     try:
-        start = time.perf_counter()
-        while not (run.finished or interrupted.is_set()):
-            slices.advance(run)
-            report(f"Epoch {run.progress.epoch:,} of {run.goal:,}", run.elapsed / max(1, run.goal))
-        return time.perf_counter() - start, not run.finished
+        yield interrupted
     finally:
-        signal.signal(signal.SIGINT, handler)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+def train_to_the_end(run: Run, report: Report, interrupted: threading.Event, out: Destination | None = None) -> float:
+    """Gives the seconds that the training took. With `out`, the model so far is written now and then."""
+    slices, seconds, due = Slices(0.1), 0.0, SAVE_SECONDS
+    while not (run.finished or interrupted.is_set()):
+        start = time.perf_counter()
+        slices.advance(run)
+        report(f"Epoch {run.progress.epoch:,} of {run.goal:,}", run.elapsed / max(1, run.goal))
+        seconds += time.perf_counter() - start
+        if out and seconds >= due and not run.finished:
+            due = seconds + SAVE_SECONDS
+            with suppress(UserError):  # The disk may have room again by the end.
+                out.write(Model(run.analysis.graph, run.state(copy=False)))
+    return seconds
 
 
 def run(options: argparse.Namespace) -> Result:
@@ -87,14 +99,12 @@ def run(options: argparse.Namespace) -> Result:
             raise UserError(training.obstacle)
         if options.epochs is not None:
             training.stop_at(options.epochs)
-        seconds, interrupted = train_to_the_end(training, report)
-        report("Saving and scoring", 1)
-        trained = Model(graph, training.state(copy=False))
-        continued = model and state and not training.progress.divergence
-        saved = write_model(trained, out, supersedes=[model.stamp] if model and continued else [])
-        if saved.backup:
-            notes.append(f"The model that was at {out} is kept as {saved.backup}.")
-        return _result(training, trained, out, seconds, notes, interrupted)
+        destination = Destination(out, notes, model.stamp if model and state else "")
+        with interruptions() as interrupted:
+            seconds = train_to_the_end(training, report, interrupted, destination)
+            report("Saving and scoring", 1)
+            destination.write_last(trained := Model(graph, training.state(copy=False)))
+        return _result(training, trained, out, seconds, notes, not training.finished)
 
 
 def _result(run: Run, model: Model, out: Path, seconds: float, notes: list[str], interrupted: bool) -> Result:

@@ -9,6 +9,7 @@ from typing import Any
 
 from engine.data.builtin import BUILTIN
 from engine.errors import UserError
+from engine.files import require_file
 from engine.graph.document import End, Graph, Group, Node, Wire
 from engine.graph.rules import name_refusal
 from engine.nodes.base import NodeType, Port
@@ -27,6 +28,7 @@ _GRAPH_ENTRIES = ("format", "version", "nodes", "wires", "groups", "training")
 
 def read_graph(path: Path) -> Graph:
     try:
+        require_file(path)
         with path.open("rb") as file:
             content = file.read(MOST_BYTES + 1)
     except OSError as error:

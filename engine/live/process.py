@@ -63,6 +63,7 @@ class TrainerProcess:
         theirs.close()
         self._inbox: SimpleQueue[bytes] = SimpleQueue()
         self._closed = threading.Event()
+        self._worked = 0.0
         self._channel = _Channel(ours, self._inbox.put, self._closed.set)
 
     @property
@@ -79,6 +80,21 @@ class TrainerProcess:
 
     def receive(self, wait: float = 0) -> list[Event]:
         return [pickle.loads(content) for content in _drain(self._inbox, wait)]
+
+    def at_a_standstill(self, *, awaited: bool) -> bool:
+        """Whether it is suspended or, though `awaited`, has slept since the last call.
+
+        Slow work keeps a processor or the disk busy, so a long compile, load or step is no standstill.
+        """
+        import psutil
+
+        try:
+            process = psutil.Process(self.pid)
+            status, before, self._worked = process.status(), self._worked, sum(process.cpu_times()[:2])
+        except psutil.Error:
+            return False
+        asleep = self._worked == before and status != psutil.STATUS_DISK_SLEEP
+        return status == psutil.STATUS_STOPPED or (awaited and asleep)
 
     def stop(self) -> None:
         self._process.kill()

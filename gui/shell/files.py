@@ -1,6 +1,8 @@
 """The document's file: new, open, save, recent files, and not losing unsaved work."""
 
+import sys
 from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -9,7 +11,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from engine.errors import UserError
 from engine.graph.document import Graph
 from engine.graph.file import SUFFIX, read_graph
-from engine.training.project import Opened, is_model, open_project, save_project
+from engine.training.project import is_model, open_project, save_project, sibling
 from engine.training.state import RunState
 from gui.document.document import Document
 from gui.link import TrainerLink
@@ -21,11 +23,26 @@ SNAPSHOT_SECONDS = 10
 """How long a save waits for the trainer before it makes do with the latest checkpoint."""
 
 
+Looks = tuple[str | None, ...]
+"""When a graph file and the model beside it were last written. None for one that is not there."""
+
+
+@dataclass(frozen=True)
+class Home:
+    """Where a document belongs, and what was last seen there."""
+
+    path: Path | None = None
+    looks: Looks = (None, None)
+    stamps: frozenset[str] = frozenset()
+    """The model files that its run has been through."""
+
+
 class Files(QObject):
     changed = Signal()
     """The name, or whether there is unsaved work."""
     settling = Signal()
     """The document is about to be saved or closed, so whatever is being typed should go into it."""
+    saved = Signal()
     said = Signal(str)
     warned = Signal(str)
 
@@ -35,10 +52,11 @@ class Files(QObject):
         self.openers: list[Callable[[Path], bool]] = []
         self.path: Path | None = None
         self.title = "Untitled"
-        self._on_disk: tuple[int, int] | None = None
+        self._folder: Path | None = None
+        self._on_disk = Home().looks
         self._saved_run: tuple[int | None, int] | None = None
         """The number and step of the run that is on disk. A run that was just opened has no number yet."""
-        self._stamps: set[str] = set()
+        self._stamps = frozenset[str]()
         """The model files that the saved run has been through."""
         document.undo_stack.cleanChanged.connect(self.changed)
         link.status_changed.connect(self._follow_run)
@@ -46,7 +64,12 @@ class Files(QObject):
     @property
     def folder(self) -> Path:
         """Where a file dialog should start."""
-        return self.path.parent if self.path else Path.cwd()
+        return self.path.parent if self.path else self._folder or Path.cwd()
+
+    @property
+    def home(self) -> Home:
+        same_run = self._saved_run and self._saved_run[0] in (None, self._link.checkpoint.run)
+        return Home(self.path, self._on_disk, self._stamps if same_run else frozenset())
 
     @property
     def modified(self) -> bool:
@@ -66,12 +89,12 @@ class Files(QObject):
         self.adopt(read_graph(path), title=path.stem)
 
     def adopt(
-        self, graph: Graph, state: RunState | None = None, title: str = "Untitled", path: Path | None = None
+        self, graph: Graph, state: RunState | None = None, title: str = "Untitled", home: Home | None = None
     ) -> bool:
         """Start a document that did not come from a file, unless the user would rather keep the open one."""
         agreed = self.may_close()
         if agreed:
-            self._take(graph, state, path, title)
+            self._take(graph, state, home or Home(), title)
         return agreed
 
     def browse(self) -> None:
@@ -85,39 +108,35 @@ class Files(QObject):
         try:
             if path.suffix.lower() != SUFFIX and not is_model(path) and any(opener(path) for opener in self.openers):
                 return True
-            opened = in_background(lambda: open_project(path))
-            if self.modified:
-                if not self.may_close():
-                    return False
-                opened = in_background(lambda: open_project(path))  # The save may have been to this very file.
+            looks, opened = _look_at(path), in_background(lambda: open_project(path))
+            if not self.may_close():
+                return False
+            if _look_at(path) != looks:  # The save may have been to this very file.
+                looks, opened = _look_at(path), in_background(lambda: open_project(path))
         except UserError as error:
             self.warned.emit(str(error))
             return False
-        if opened.mismatch and opened.model:
-            return self._open_mismatched(opened, path)
-        state = opened.model.state if opened.model else None
-        self._take(opened.graph, state, None if is_model(path) else path, path.stem)
-        if opened.model:
-            self._stamps, self._saved_run = {opened.model.stamp}, (None, opened.model.state.progress.step)
+        graph, model, home = opened.graph, opened.model, Home() if is_model(path) else Home(path, looks)
+        if model and opened.mismatch:
+            fit, fresh, instead = "Use the weights that fit", "Start untrained", "Open the model instead"
+            question = f"{opened.mismatch} Whatever you choose, that model is kept."
+            if not (answer := choose(self._window, question, fit, fresh, instead)):
+                return False
+            graph, home = (model.graph, Home()) if answer == instead else (graph, home)
+            self._take(graph, None if answer == fresh else model.state, home, path.stem)
+        elif model:
+            self._take(graph, model.state, replace(home, stamps=frozenset([model.stamp])), path.stem)
+        else:
+            self._take(graph, None, home, path.stem)
+            if opened.mismatch:
+                self.warned.emit(f"{opened.mismatch} The graph is open without its trained weights.")
+        self._folder = path.parent
         self._remember(path)
-        if opened.mismatch:
-            self.warned.emit(f"{opened.mismatch} The graph is open without its trained weights.")
         return True
 
-    def _open_mismatched(self, opened: Opened, path: Path) -> bool:
-        assert opened.model is not None
-        fit, fresh, model = "Use the weights that fit", "Start untrained", "Open the model instead"
-        answer = choose(self._window, f"{opened.mismatch} Whatever you choose, that model is kept.", fit, fresh, model)
-        if answer == model:
-            self._take(opened.model.graph, opened.model.state, None, path.stem)
-        elif answer:
-            self._take(opened.graph, opened.model.state if answer == fit else None, path, path.stem)
-            self._remember(path)
-        return answer is not None
-
-    def _take(self, graph: Graph, state: RunState | None, path: Path | None, title: str) -> None:
-        self.path, self.title, self._stamps, self._saved_run = path, title, set(), None
-        self._on_disk = _look_at(path)
+    def _take(self, graph: Graph, state: RunState | None, home: Home, title: str) -> None:
+        self.path, self._on_disk, self._stamps, self.title = home.path, home.looks, home.stamps, title
+        self._saved_run = (None, state.progress.step) if state and home.stamps else None
         self._document.load(graph)
         self._link.open(self._document.graph, state)
         self.changed.emit()
@@ -131,6 +150,13 @@ class Files(QObject):
         self.changed.emit()
 
     def may_close(self) -> bool:
+        try:
+            return self._settle_work()
+        except Exception as error:  # Qt would take an exception for a yes, and close the window.
+            sys.excepthook(type(error), error, error.__traceback__)
+            return False
+
+    def _settle_work(self) -> bool:
         self.settling.emit()
         if not self.modified:
             return True
@@ -141,8 +167,11 @@ class Files(QObject):
     def save(self) -> bool:
         if self.path is None:
             return self.save_as()
-        if _look_at(self.path) not in (self._on_disk, None):
-            question = f"{self.path.name} has changed on disk since it was opened."
+        pair = zip((self.path, sibling(self.path)), _look_at(self.path), self._on_disk, strict=True)
+        if changed := [file.name for file, now, known in pair if now not in (known, None)]:
+            question = (
+                f"{' and '.join(changed)} {'have' if changed[1:] else 'has'} been changed on disk meanwhile."
+            )
             answer = choose(self._window, question, "Save under another name", "Replace it")
             if answer != "Replace it":
                 return answer is not None and self.save_as()
@@ -155,24 +184,28 @@ class Files(QObject):
     def save_to(self, path: Path) -> bool:
         self.settling.emit()
         link, graph, replies = self._link, self._document.graph.copy(), list[object]()
+
+        def answered() -> bool:
+            link.poll()  # Its own timer rests if this save began in one of its handlers.
+            return bool(replies)
+
         if not link.settled and not link.process.ended:
             link.ask(None, replies.append, replies.append)
-            wait_until(lambda: replies, SNAPSHOT_SECONDS)
-        state, run = link.checkpoint.state, link.checkpoint.run
-        onward = state and self._saved_run and run == self._saved_run[0] and state.progress.step >= self._saved_run[1]
-        stamps = self._stamps if onward and state and not state.progress.divergence else set()
+            wait_until(answered, SNAPSHOT_SECONDS)
+        state, run, stamps = link.checkpoint.state, link.checkpoint.run, self.home.stamps
         try:
             saved = in_background(lambda: save_project(graph, state, path, supersedes=stamps))
         except UserError as error:
             self.warned.emit(str(error))
             return False
         self.path, self.title, self._on_disk = path, path.stem, _look_at(path)
-        self._stamps, self._saved_run = stamps | {saved.stamp}, (run, state.progress.step) if state else None
+        self._stamps, self._saved_run = stamps | {saved.stamp}, (run or None, state.progress.step) if state else None
         self._document.undo_stack.setClean()
         self._remember(path)
+        self.saved.emit()
         self.said.emit(f"Saved {path.name}{' with its trained weights' if state else ''}.")
         if saved.backup:
-            self.warned.emit(f"Saved. The model of another run that was there is kept as {saved.backup}.")
+            self.warned.emit(f"Saved. The earlier model is kept as {saved.backup}.")
         self.changed.emit()
         return True
 
@@ -181,5 +214,12 @@ class Files(QObject):
         QSettings().setValue("recent", list(paths)[:MOST_RECENT])
 
 
-def _look_at(path: Path | None) -> tuple[int, int] | None:
-    return (path.stat().st_mtime_ns, path.stat().st_size) if path and path.exists() else None
+def _look_at(path: Path) -> Looks:
+    def look(file: Path) -> str | None:
+        try:
+            status = file.stat()
+        except OSError:
+            return None
+        return f"{status.st_mtime_ns} {status.st_size}"
+
+    return look(path), look(sibling(path)) if path.name else None

@@ -3,27 +3,51 @@
 import contextlib
 import json
 import shutil
-import time
 import uuid
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from platformdirs import user_state_path
-from PySide6.QtCore import QLockFile, QObject, QTimer
+from PySide6.QtCore import QLockFile, QObject, QTimer, Signal
 
 from engine.errors import UserError
 from engine.files import write_bytes
 from engine.graph.document import Graph
 from engine.graph.file import format_graph, read_graph
-from engine.training.model_file import Model, read_model, stamp_at, write_model
+from engine.training.model_file import Model, read_model, write_model
+from engine.training.set_aside import set_aside
 from engine.training.state import RunState
 from gui.shell.dialogs import choose
+from gui.shell.files import Home
+from gui.shell.keeper import Keeper
 from gui.shell.waiting import in_background
 from gui.workbench import Workbench
 
 AUTOSAVE_MS = 1500
 GRAPH, MODEL, ABOUT = "work.gradwire", "work.safetensors", "about.json"
+
+
+@dataclass(frozen=True)
+class _About:
+    title: str
+    home: Home
+    time: datetime
+    seconds: float
+    """Of unsaved training."""
+
+    def written(self) -> bytes:
+        home = {"path": str(self.home.path or ""), "looks": self.home.looks, "stamps": [*self.home.stamps]}
+        return json.dumps(
+            {"title": self.title, "time": self.time.isoformat(), "seconds": self.seconds, **home}
+        ).encode()
+
+    @classmethod
+    def parse(cls, content: bytes) -> "_About":
+        about = json.loads(content)
+        home = Home(Path(about["path"]) if about["path"] else None, tuple(about["looks"]), frozenset(about["stamps"]))
+        return cls(about["title"], home, datetime.fromisoformat(about["time"]), about["seconds"])
 
 
 def _lock(folder: Path) -> QLockFile | None:
@@ -34,6 +58,9 @@ def _lock(folder: Path) -> QLockFile | None:
 
 
 class Recovery(QObject):
+    _told = Signal(str, bool)
+    """From the writing thread: a sentence, and whether it must not be missed."""
+
     def __init__(self, bench: Workbench, root: Path | None = None) -> None:
         super().__init__(bench.window)
         self._bench = bench
@@ -44,7 +71,11 @@ class Recovery(QObject):
         self._written: RunState | None = None
         self._writer, self._writing = ThreadPoolExecutor(1), Future[None]()
         self._writing.set_result(None)
-        for signal in (bench.document.changed, bench.document.loaded, bench.link.checkpointed):
+        self._keeper = Keeper(bench)
+        self._keeper.endangered.connect(self._keep)
+        self._told.connect(self._tell)
+        bench.link.mishap.connect(bench.warn)
+        for signal in (bench.document.changed, bench.document.loaded, bench.link.checkpointed, bench.files.saved):
             signal.connect(self._mark)
         self._timer = QTimer(self, interval=AUTOSAVE_MS)
         self._timer.timeout.connect(self.autosave)
@@ -53,37 +84,49 @@ class Recovery(QObject):
     def _mark(self) -> None:
         self._stale = True
 
+    def _tell(self, text: str, urgent: bool) -> None:
+        (self._bench.warn if urgent else self._bench.say)(text)
+
+    def _keep(self, model: Model, ended: bool) -> None:
+        def write(title: str) -> None:
+            weights = f"The unsaved weights of epoch {model.state.progress.epoch:,}"
+            try:
+                self._told.emit(f"{weights} are kept as {set_aside(model, title)}.", ended)
+            except UserError as error:
+                self._told.emit(f"{weights} could not be kept. {error}", True)
+
+        self._writing = self._writer.submit(write, self._bench.files.title)
+
     def autosave(self) -> None:
         files = self._bench.files
         if not self._writing.done():
             return
-        if self._writing.exception() and not self._warned:
-            self._warned = True
-            self._bench.warn(f"Autosave is not working, so save often. {self._writing.exception()}")
+        failure = self._writing.exception()
+        if failure and not self._warned:
+            self._bench.warn(f"Autosave is not working, so save often. {failure}")
+        self._warned = bool(failure)
         if not files.modified:
             self._clear()
-        elif self._stale or not self._lock:
+        elif self._stale or failure or not self._lock:
             self._stale = False
-            about = {"title": files.title, "path": str(files.path or ""), "time": time.time()}
+            about = _About(files.title, files.home, datetime.now(), self._keeper.seconds)
             graph, state = self._bench.document.graph.copy(), self._bench.link.checkpoint.state
             self._writing = self._writer.submit(self._write, graph, state, about)
 
-    def _write(self, graph: Graph, state: RunState | None, about: dict[str, object]) -> None:
+    def _write(self, graph: Graph, state: RunState | None, about: _About) -> None:
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = self._lock or _lock(self._folder)
         write_bytes(self._folder / GRAPH, format_graph(graph, self._folder))
-        write_bytes(self._folder / ABOUT, json.dumps(about).encode())
-        model = self._folder / MODEL
+        write_bytes(self._folder / ABOUT, about.written())
         if state is None:
-            model.unlink(missing_ok=True)
+            (self._folder / MODEL).unlink(missing_ok=True)
         elif state is not self._written:
-            write_model(Model(graph, state), model, supersedes=[stamp_at(model) or ""])
+            write_model(Model(graph, state), self._folder / MODEL, backups=False)
         self._written = state
 
     def _clear(self) -> None:
         if self._lock:
-            self._lock.unlock()
-            shutil.rmtree(self._folder, ignore_errors=True)
+            _remove(self._folder, self._lock)
         self._lock, self._written = None, None
 
     def close(self) -> None:
@@ -94,32 +137,52 @@ class Recovery(QObject):
 
     def offer(self) -> bool:
         """Offer what windows that were killed left behind, newest first, until one is taken."""
-        for about in sorted(self._root.glob(f"*/{ABOUT}"), key=lambda path: -path.stat().st_mtime):
-            if lock := _lock(about.parent):
+        left = []
+        for about in self._root.glob(f"*/{ABOUT}"):
+            with contextlib.suppress(OSError):  # Its window may be tidying up.
+                left.append((about.stat().st_mtime, about.parent))
+        for _, folder in sorted(left, reverse=True):
+            if lock := _lock(folder):
                 try:
-                    if self._offer_one(about.parent):
+                    if self._offer_one(folder, lock):
                         return True
-                except (UserError, OSError, ValueError, KeyError) as error:
-                    self._bench.warn(f"Unsaved work in {about.parent} cannot be recovered. {error}")
+                except (UserError, OSError, ValueError, KeyError, TypeError) as error:
+                    self._bench.warn(f"Unsaved work in {folder} cannot be recovered. {error}")
+                    with contextlib.suppress(OSError):  # What is left stays, but is not offered again.
+                        (folder / ABOUT).unlink()
                 finally:
                     lock.unlock()
-                    with contextlib.suppress(OSError):
-                        about.parent.rmdir()
         return False
 
-    def _offer_one(self, folder: Path) -> bool:
-        about = json.loads((folder / ABOUT).read_bytes())
-        when = f"{datetime.fromtimestamp(about['time']):%d %B at %H:%M}".lstrip("0")
-        question = f"Gradwire closed with unsaved work on “{about['title']}”, from {when}. Cancel keeps it for later."
+    def _offer_one(self, folder: Path, lock: QLockFile) -> bool:
+        about = _About.parse((folder / ABOUT).read_bytes())
+        when = f"{about.time:%d %B at %H:%M}".lstrip("0")
+        question = f"Gradwire closed with unsaved work on “{about.title}”, from {when}. Cancel keeps it for later."
         answer = choose(self._bench.window, question, "Recover", "Discard")
-        if answer == "Recover":
+        if answer != "Recover":
+            if answer:
+                _remove(folder, lock)
+            return False
+        graph, state, trouble = read_graph(folder / GRAPH), None, None
+        try:
             state = in_background(lambda: read_model(folder / MODEL).state) if (folder / MODEL).exists() else None
-            path = Path(about["path"]) if about["path"] else None
-            if not self._bench.files.adopt(read_graph(folder / GRAPH), state, about["title"], path=path):
-                return False
-            self._bench.document.undo_stack.resetClean()
-            self.autosave()
-            self._writing.result()  # The old copy goes only once there is a new one.
-        for name in (ABOUT, GRAPH, MODEL) if answer else ():
-            (folder / name).unlink(missing_ok=True)
-        return answer == "Recover"
+        except UserError as error:
+            trouble = f"The graph is recovered without its weights, which stay in {folder}. {error}"
+        if not self._bench.files.adopt(graph, state, about.title, about.home):
+            return False
+        self._bench.document.undo_stack.resetClean()
+        self._keeper.seconds = about.seconds
+        wait([self._writing])
+        self.autosave()
+        if trouble:
+            self._bench.warn(trouble)
+        elif not in_background(self._writing.exception):  # The old copy goes only once there is a new one.
+            _remove(folder, lock)
+        return True
+
+
+def _remove(folder: Path, lock: QLockFile) -> None:
+    with contextlib.suppress(OSError):
+        (folder / ABOUT).unlink()  # First, so that no other window offers what is half gone.
+    lock.unlock()
+    shutil.rmtree(folder, ignore_errors=True)
