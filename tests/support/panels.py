@@ -36,6 +36,9 @@ class LocalTrainer:
         events, self._events = self._events, []
         return list(map(pickle.loads, events))
 
+    def at_a_standstill(self, awaited):
+        return False
+
     def stop(self):
         pass
 
