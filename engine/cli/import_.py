@@ -4,9 +4,9 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
+from engine.cli.destination import check_destination
 from engine.cli.options import with_assignments
 from engine.cli.output import Result
-from engine.cli.train import check_destination
 from engine.exchange.onnx_in.model import LOSSES, import_onnx
 from engine.graph.layout import arrange
 from engine.ir.schema import shape_text

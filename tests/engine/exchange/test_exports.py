@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 
+from engine.data.builtin import BUILTIN
 from engine.errors import NodeError, UserError
 from engine.exchange.onnx_in.model import import_onnx
 from engine.graph.analysis import Analysis
@@ -60,11 +61,15 @@ def test_random_graphs(form, tmp_path):
 
 @pytest.fixture(scope="module", params=GRAPHS, ids=lambda path: path.stem)
 def shipped(request):
-    """After a step, in float64 so that rounding flips no ReLU. The famous nets keep their wiring but lose width."""
+    """After a step, in float64 so that rounding flips no ReLU.
+
+    The largest nets keep their wiring but lose width, and digits stand in for images that do not ship.
+    """
     graph = read_graph(request.param)
     graph.training = {**graph.training, "precision": "float64", "batch_size": 3}
-    if graph.input().checked.source == "mnist":  # A download.
-        graph.put(graph.input().with_settings(source="mnist_5k"))
+    source = graph.input().checked.source
+    if BUILTIN[source].kind == "download" if source in BUILTIN else not Path(source).exists():
+        graph.put(graph.input().with_settings(source="mnist_5k", target=None, group=None))
     data = load_data(Structure(graph))
     analysis = Analysis(graph, data.schema)
     if sum(map(analysis.multiply_adds, analysis.active)) > 2e7:
