@@ -5,12 +5,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import count
 
-from engine.backends.devices import open_device
 from engine.graph.document import Graph
-from engine.graph.structure import Structure
 from engine.insight.query import Context
-from engine.training.model_file import Model
-from engine.training.network import Network
 from engine.training.run import Run
 from engine.training.state import RunState
 
@@ -155,15 +151,6 @@ class ArchiveContext(Context):
     """What the trainer gives its queries."""
 
     archive: Archive = field(default_factory=Archive)
-    held: RunState | None = None
-    """The weights, while there is no run."""
-
-    @property
-    def network(self) -> Network:
-        """A model predicts without its training data."""
-        if self.current or self.held is None:
-            return self.run.network
-        return Model(self.graph, self.held).network(open_device("auto", Structure(self.graph).training.dtype))
 
 
 def archive_of(context: Context) -> Archive:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
@@ -110,4 +111,5 @@ def sample_pass(run: Run, *, weights: bool = False) -> Seen:
     """A pass over evenly spread training rows, as many as are cheap."""
     rows = sample(run.dataset.train, sample_size(run.analysis))
     probe = kept(run, f"probe {weights}", lambda: Probe(run.network, len(rows), weights=weights))
-    return kept(run, f"pass {weights}", lambda: probe.look(run.data, rows, run.progress.step), now(run))
+    look = partial(probe.look, run.data, rows, run.progress.step)
+    return look() if weights else kept(run, "pass", look, now(run))  # Weights' gradients are too large to keep.

@@ -4,11 +4,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from engine.backends.devices import open_device
 from engine.data.dataset import Dataset
 from engine.errors import UserError
 from engine.graph.document import Graph
+from engine.graph.structure import Structure
+from engine.training.model_file import Model
+from engine.training.network import Network
 from engine.training.run import Run
 from engine.training.setup import Report
+from engine.training.state import RunState
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,8 @@ class Context:
     """Shows progress, and raises if the user has cancelled."""
     why_not: str = ""
     """Why there is no data or no run."""
+    held: RunState | None = None
+    """The weights, while there is no run."""
 
     @property
     def dataset(self) -> Dataset:
@@ -34,6 +41,13 @@ class Context:
         if self.current is None:
             raise UserError(self.why_not or "There is no network yet.")
         return self.current
+
+    @property
+    def network(self) -> Network:
+        """A model predicts without its training data."""
+        if self.current or self.held is None:
+            return self.run.network
+        return Model(self.graph, self.held).network(open_device("auto", Structure(self.graph).training.dtype))
 
 
 class Query(ABC):

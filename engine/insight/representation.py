@@ -1,6 +1,8 @@
 """The data as a node represents it: as a table, a scatter plot and a clustering tree."""
 
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -92,7 +94,9 @@ class ScatterQuery(NodeQuery):
         if values.shape[1] == 1:
             values, titles = np.c_[values, np.arange(rows)], [*titles, "row"]
         elif values.shape[1] > 2:
-            values, share = _principal(values, kept(run, "principal", list, end))
+            # Idle BLAS threads spin for a while, on the cores that training and drawing need.
+            with _thread_pools().limit(limits=1, user_api="blas"):
+                values, share = _principal(values, kept(run, "principal", list, end))
             titles = ["first principal component", "second principal component"]
             caption += f", along the two directions that hold {share:.0%} of the variance"
         groups = np.zeros(rows, int) if found.classes is None else found.classes
@@ -101,6 +105,13 @@ class ScatterQuery(NodeQuery):
         return charts.Scatter(
             caption + ".", (titles[0], titles[1]), values, groups, legend, found.names, None, labelled
         )
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def _principal(values: np.ndarray, earlier: list[np.ndarray]) -> tuple[np.ndarray, float]:

@@ -11,9 +11,11 @@ from engine.errors import UserError
 from engine.insight.query import Context, Query
 from engine.live.messages import Fault, Picture
 
-TIME_SHARE = 0.12
+TIME_SHARE = 0.08
 """Of flat-out training, for all the views together. At a slower pace they may take `PACED_TIME_SHARE`."""
 PACED_TIME_SHARE = 0.5
+FLAT_OUT_PATIENCE = 2
+"""Flat out, views wait this many of their intervals, since drawing them takes a core from training too."""
 
 
 @dataclass
@@ -44,12 +46,21 @@ class Watches:
         for watch in self._watches.values():
             watch.trained = watch.query.follows_weights
 
+    def _fair_part(self, share: float, patience: float) -> float:
+        """The most of the time that one view may take. What the cheap ones leave goes to the rest."""
+        live = (watch for watch in self._watches.values() if watch.query.follows_weights)
+        wishes = sorted(watch.cost / (watch.query.interval * patience) for watch in live)
+        while len(wishes) > 1 and wishes[0] <= share / len(wishes):
+            share -= wishes.pop(0)
+        return share / max(1, len(wishes))
+
     def answer(self, context: Context, revision: int, share: float | None) -> Iterator[Picture | Fault]:
-        """What is stale and due, cheapest first. With no `share`, nothing is training, so all of it is due."""
-        live = sum(watch.query.follows_weights for watch in self._watches.values())
-        for name, watch in sorted(self._watches.items(), key=lambda item: item[1].cost):
+        """What is stale and due, the liveliest first. With no `share`, nothing is training, so all of it is due."""
+        patience = FLAT_OUT_PATIENCE if share == TIME_SHARE else 1
+        fair = None if share is None else self._fair_part(share, patience)
+        for name, watch in sorted(self._watches.items(), key=lambda item: (item[1].query.interval, item[1].cost)):
             start = time.perf_counter()
-            due = share is None or start - watch.answered >= max(watch.query.interval, watch.cost * live / share)
+            due = fair is None or start - watch.answered >= max(watch.query.interval * patience, watch.cost / fair)
             if watch.broken or not (watch.edited or (watch.trained and due)):
                 continue
             events: list[Picture | Fault]

@@ -16,6 +16,8 @@ from gui.workbench import Workbench
 AREA = QRectF(0, 0, 232, 120)
 """Twice a card's room, for dense screens and zooming in."""
 MOST_CARDS = 48
+TURNS, TURN_MS = 8, 10
+"""Cards are redrawn a few at a time, over this many turns, so that no one frame pays for them all."""
 LARGE, MARGIN, LINE = 200, 10, 18
 
 
@@ -75,6 +77,9 @@ class Thumbnails(QObject):
         self.card = CloseUpCard(bench.window)
         self._query: ThumbnailsQuery | None = None
         self._hovered: CloseUpQuery | None = None
+        self._stale: dict[str, None] = {}
+        self._turns = QTimer(self, interval=TURN_MS)
+        self._turns.timeout.connect(self._draw_some)
         self._soon = QTimer(self, singleShot=True, interval=60)
         self._soon.timeout.connect(self._watch)
         for signal in (canvas.view_changed, bench.document.analysis_changed):
@@ -130,8 +135,20 @@ class Thumbnails(QObject):
             self._canvas.set_thumbnail(key, None)
         for key, tiles in fresh.items():
             old, self.tiles[key] = self.tiles.get(key), tiles
-            if old is None or old.kind != tiles.kind or not np.array_equal(old.values, tiles.values, equal_nan=True):
+            if old is None:
                 self._draw(key)
+            elif old.kind != tiles.kind or not np.array_equal(old.values, tiles.values, equal_nan=True):
+                self._stale[key] = None
+        if self._stale and not self._turns.isActive():
+            self._turns.start()
+
+    def _draw_some(self) -> None:
+        for key in list(self._stale)[: 1 + len(self._query.keys if self._query else ()) // TURNS]:
+            del self._stale[key]
+            if key in self.tiles:
+                self._draw(key)
+        if not self._stale:
+            self._turns.stop()
 
     def _redraw(self) -> None:
         for key in self.tiles:

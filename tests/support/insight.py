@@ -2,6 +2,8 @@
 
 import pickle
 
+import numpy as np
+
 from engine.insight.query import Context
 from engine.live import messages as m
 from engine.live.session import Session
@@ -9,7 +11,8 @@ from engine.live.session import Session
 
 def ask(run, query):
     """The answer, as it would reach the window."""
-    return pickle.loads(pickle.dumps(query.answer(Context(run.analysis.graph, run.dataset, run, lambda *_: None))))
+    with np.errstate(all="ignore"):
+        return pickle.loads(pickle.dumps(query.answer(Context(run.analysis.graph, run.dataset, run, lambda *_: None))))
 
 
 class Trainer:

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from engine.insight.debugger.text import MOST_TERMS, chain, factor, products, written, written_rule
+from engine.insight.debugger.spot import Spot, under, window_of
+from engine.insight.debugger.text import MOST_TERMS, chain, factor, listed, products, written, written_rule
 from engine.insight.debugger.trace import Trace, evaluate
 from engine.insight.examples import index_text, number
-from engine.ir.instructions import Map, Pool, Product
-from engine.ir.values import Window
+from engine.ir.instructions import Map
 from engine.nodes.class_losses import CrossEntropy
 from engine.nodes.elementwise import Elementwise
 from engine.nodes.loss import ResidualLoss
@@ -20,66 +19,6 @@ from engine.program.optimizers import OPTIMIZERS
 
 Lines = Iterator[str]
 MOST_INSTRUCTIONS = 6
-
-
-def window_of(trace: Trace, key: str) -> Window | None:
-    steps = (step for step in trace.instructions if step.node == key and step.phase == "forward")
-    return next((step.window for step in steps if isinstance(step, Product | Pool)), None)
-
-
-def under(window: Window, image: tuple[int, ...], place: tuple[int, ...]) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Down and across: the input places under an output place's window, and the taps that meet them."""
-    found = []
-    for axis in (0, 1):
-        taps = np.arange(window.size[axis])
-        places = place[axis] * window.stride[axis] + taps * window.dilation[axis] - window.padding[axis]
-        inside = (places >= 0) & (places < image[axis])
-        found.append((places[inside], taps[inside]))
-    return found
-
-
-@dataclass(frozen=True)
-class Spot:
-    """One element of a node's output or, for a loss, of its prediction."""
-
-    trace: Trace
-    key: str
-    place: int
-    shape: tuple[int, ...]
-
-    @property
-    def at(self) -> str:
-        return index_text(self.shape, self.place)
-
-    @property
-    def index(self) -> tuple[int, ...]:
-        return tuple(map(int, np.unravel_index(self.place, self.shape)))
-
-    @property
-    def inputs(self) -> list[np.ndarray]:
-        return self.trace.inputs(self.key)
-
-    @property
-    def output(self) -> np.ndarray:
-        return self.trace.value(self.trace.port(self.key))
-
-    @property
-    def y(self) -> float:
-        return float(self.output.flat[self.place])
-
-    @property
-    def arriving(self) -> np.ndarray:
-        gradient = self.trace.gradient(self.trace.port(self.key))
-        return np.zeros(self.shape) if gradient is None else gradient
-
-    @property
-    def dy(self) -> float:
-        return float(self.arriving.flat[self.place])
-
-    def chain_rule(self, name: str, slope: float) -> str:
-        return chain(
-            f"∂L/∂{name}", f"∂L/∂y × ∂y/∂{name}", f"{factor(self.dy)} × {factor(slope)}", number(self.dy * slope)
-        )
 
 
 def explain(spot: Spot, *, backward: bool) -> list[str]:
@@ -280,7 +219,8 @@ def _instructions(spot: Spot, backward: bool) -> Lines:
         slopes = trace.gradient(trace.analysis.sources[spot.key][0])
         yield f"∂L/∂prediction = {listed(slopes)}" if backward and slopes is not None else f"L = {listed(spot.output)}"
     elif backward:
-        yield f"∂L/∂y{spot.at} = {number(spot.dy)}" + ("" if own else ", which goes back to where the value came from")
+        yield f"∂L/∂y{spot.at} = {number(spot.dy)}"
+        yield from () if own else ["This node only moves values, so each gradient goes back where its value came from."]
     else:
         yield f"y{spot.at} = {number(spot.y)}"
 
@@ -296,13 +236,6 @@ def explain_update(trace: Trace, slot: Slot, place: int) -> list[str]:
     if "unbias" in given:
         lines.append("Adam's corrections for its first steps are in rate and unbias.")
     return lines
-
-
-def listed(values: np.ndarray, most: int = MOST_TERMS, digits: int = 4) -> str:
-    flat = values.ravel()
-    if len(flat) == 1:
-        return number(flat[0], digits)
-    return f"({', '.join(number(value, digits) for value in flat[:most])}{', …' if len(flat) > most else ''})"
 
 
 _BY_KIND = {

@@ -8,7 +8,9 @@ import numpy as np
 
 from engine.errors import UserError
 from engine.graph.document import End
-from engine.insight.debugger.explain import Spot, explain, explain_update, listed, under, window_of
+from engine.insight.debugger.explain import explain, explain_update
+from engine.insight.debugger.spot import Spot, under, window_of
+from engine.insight.debugger.text import listed
 from engine.insight.debugger.trace import Trace, trace_of
 from engine.insight.examples import index_text, number, unit_names
 from engine.insight.query import Context, Query

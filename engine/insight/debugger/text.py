@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from engine.insight.examples import number
 from engine.ir.formula import Formula
 
@@ -102,3 +104,10 @@ def products(left: Iterable[float], right: Iterable[float]) -> str:
 def chain(*parts: str) -> str:
     """Equal things, without repeats."""
     return " = ".join(dict.fromkeys(parts))
+
+
+def listed(values: np.ndarray, most: int = MOST_TERMS, digits: int = 4) -> str:
+    flat = values.ravel()
+    if len(flat) == 1:
+        return number(flat[0], digits)
+    return f"({', '.join(number(value, digits) for value in flat[:most])}{', …' if len(flat) > most else ''})"

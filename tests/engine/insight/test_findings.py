@@ -50,7 +50,7 @@ def memorising(folder):
     return mlp(64, data=table(folder, **x, y=np.where(noise(160, 1, 1)["c0"] > 0, "a", "b")), epochs=60)
 
 
-def bending_too_much(_folder):
+def bending_too_much():
     nodes = {"powers": ("polynomial", {"degree": 12}), "line": affine(), "loss": "squared_loss"}
     return chain(nodes, data={"source": "curve", "samples": 20, "noise": 0.3}, optimizer="normal_equations")
 
@@ -64,7 +64,6 @@ SICK = {
     "saturated": ("bend0", lambda _: mlp(8, bend="tanh", first={"init": "normal", "init_scale": 30}, epochs=1)),
     "vanishing_gradient": ("layer0", lambda _: mlp(*[8] * 8, bend="sigmoid", optimizer="sgd", epochs=5)),
     "overfitting": ("loss", memorising),
-    "overfitting in one step": ("loss", bending_too_much),
     "imbalanced": ("data", lopsided),
     "target_leak by a category": (
         "data",
@@ -94,6 +93,16 @@ def test_stopping_early_is_the_fix_for_a_validation_loss_that_turned_up(tmp_path
     second = trained(run_findings(first)[0].fix.applied(graph), backend="cpu")
     losses = [run.network.score(run.data, run.dataset.validation)[0] for run in (first, second)]
     assert second.stopped_early and losses[1] < losses[0] / 2
+
+
+def test_an_overfitted_polynomial_is_offered_lower_degrees_until_it_stops():
+    graph, degrees, losses = bending_too_much(), [], []
+    while findings := run_findings(run := trained(graph)):
+        assert [finding.code for finding in findings] == ["overfitting"] and len(degrees) < 2
+        losses.append(run.progress.history.points[-1][4])
+        graph = findings[0].fix.applied(graph)
+        degrees.append(graph["powers"].settings["degree"])
+    assert degrees == [4, 2] and losses[0] > losses[1] > run.progress.history.points[-1][4]
 
 
 def test_a_target_wired_into_the_network_is_a_leak():

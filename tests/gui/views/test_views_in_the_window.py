@@ -64,6 +64,19 @@ def test_a_finding_is_marked_on_its_node_and_its_fix_is_one_undo_step(window, un
     until(lambda: panel.labels)
 
 
+def test_the_fix_for_divergence_trains_again_and_keeps_the_failed_run(qtbot, window, train, until):
+    line = {"a": affine(), "loss": "squared_loss"}
+    assert train(chain(line, data={"source": "curve"}, optimizer="sgd", learning_rate=2, epochs=20)).progress.divergence
+    panel = window.docks.show("findings")
+    until(lambda: panel.labels)
+    press(panel, "Start again at rate 0.2")
+    settle(qtbot, window)
+    runs = window.docks.show("runs")
+    until(lambda: runs.answer)
+    assert [(row.diverged, row.differed) for row in runs.answer] == [(True, "first run"), (False, "learning rate 0.2")]
+    assert runs.answer[1].epochs == 20
+
+
 def test_pointing_at_a_thumbnail_shows_that_unit_large(window, until):
     window.files.adopt(small())
     canvas, card = window.canvas, window.findChild(Thumbnails).card
