@@ -10,6 +10,7 @@ import numpy as np
 from engine.ir.instructions import Program
 from engine.ir.memory import ALIGNMENT
 from engine.ir.values import Value
+from engine.machine import free_memory
 
 Array = Any
 """An array on the device: NumPy's, or CuPy's."""
@@ -72,6 +73,4 @@ class Device(ABC):
         return array
 
     def free_bytes(self) -> int:
-        import psutil
-
-        return psutil.virtual_memory().available
+        return free_memory()

@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 import PySide6  # noqa: F401  (pyqtgraph takes whichever Qt binding is already loaded)
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QPainter
+from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QPainter
 from PySide6.QtWidgets import QLabel, QMenu, QToolTip
 
 from engine.errors import UserError
@@ -63,6 +63,7 @@ class Plot(pg.PlotWidget):
         self._tip.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.scene().sigMouseMoved.connect(self._hover)
         theme.events().changed.connect(self._restyle)
+        self.sigDeviceRangeChanged.connect(self._restyle)
         self._restyle()
 
     def set_titles(self, x: str, y: str) -> None:
@@ -95,6 +96,8 @@ class Plot(pg.PlotWidget):
             axis = self.getAxis(side)
             axis.setPen(colors.border)
             axis.setTextPen(colors.muted)
+            room = self.width() - 40 if side == "bottom" else self.height() - 24
+            title = QFontMetrics(theme.font(11)).elidedText(title, Qt.TextElideMode.ElideMiddle, room)
             axis.setLabel(html.escape(title), color=colors.muted.name())
         self.key.update()
 
