@@ -30,9 +30,6 @@ def coefficients(network: Network) -> list[Terms] | None:
     weight = network.device.get(network.state[array_name((key, "weight"))]).astype(np.float64)
     stored_bias = network.state.get(array_name((key, "bias")))
     bias = np.zeros(len(weight)) if stored_bias is None else network.device.get(stored_bias).astype(np.float64)
-    # What the solver's rounding left of a zero is shown as one.
-    dust = 1e-13 * max(np.abs(weight).max(), np.abs(bias).max())
-    weight, bias = (np.where(np.abs(part) < dust, 0, part) for part in (weight, bias))
     center, scale = (np.broadcast_to(part, len(weight)) for part in network.units)
     outputs = []
     for unit, row in enumerate(weight):
