@@ -22,11 +22,11 @@ def check_slopes(run, *, data=True):
     batch, weights = run.network.rows(run.dataset.x.copy(), run.dataset.y), store.flat.copy()
     arrays = {slot: (store.arrays[array_name(slot)], gradient) for slot, gradient in seen.weight_gradients.items()}
     if data:
-        arrays["data.x"] = batch.x, seen.gradients.get(("data", "x"), np.zeros_like(batch.x))
+        arrays["data.x"] = batch.x, seen.gradients.get(("data", "x"), np.zeros(batch.x.shape))
 
     def moved(array, by):
-        store.flat[...], batch.x[...] = weights, run.dataset.x
-        array += by
+        store.flat[...], batch.x[...] = weights, run.device.put(run.dataset.x)
+        array += run.device.put(by)
         executable.run(batch, rows)
         return float(executable.read(objective))
 

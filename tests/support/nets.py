@@ -4,6 +4,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from engine.backends.devices import open_device
 from engine.data.dataset import Dataset
@@ -17,7 +18,7 @@ from engine.training.inspection import inspect_pass
 from engine.training.run import Run
 from engine.training.setup import load_data
 
-BACKENDS = ("numpy", "cpu")
+BACKENDS = ("numpy", "cpu", pytest.param("cuda", marks=pytest.mark.gpu))
 
 
 def graph_of(nodes, wires, **training):
