@@ -3,7 +3,16 @@
 from functools import partial
 
 from PySide6.QtCore import QByteArray, QEvent, QObject, QRectF, Qt, QTimer
-from PySide6.QtGui import QAbstractTextDocumentLayout, QPainter, QPaintEvent, QPalette, QResizeEvent, QTextDocument
+from PySide6.QtGui import (
+    QAbstractTextDocumentLayout,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QPalette,
+    QResizeEvent,
+    QShortcut,
+    QTextDocument,
+)
 from PySide6.QtWidgets import QDockWidget, QGridLayout, QLabel, QPushButton, QSizePolicy, QToolBar, QWidget
 
 from gui import theme
@@ -64,9 +73,11 @@ class Presenter(QToolBar):
             having(QLabel(), font=theme.font(16), alignment=Qt.AlignmentFlag.AlignCenter),
         )
         # A presenter's remote sends Page Up and Page Down. A hidden button's key is free for other uses.
-        self.turners = {-1: self._button("Previous", "PgUp"), 1: self._button("Next", "PgDown")}
-        for step, button in self.turners.items():
+        self.turners = {-1: self._button("Previous"), 1: self._button("Next")}
+        for (step, button), key in zip(self.turners.items(), ("PgUp", "PgDown"), strict=True):
             button.clicked.connect(partial(self._turn, step))
+            button.setToolTip(key)
+            QShortcut(QKeySequence(key), button).activated.connect(button.click)
         leave = self._button("Stop presenting (F5)")
         leave.clicked.connect(self.toggle)
         controls = QWidget()
@@ -128,10 +139,8 @@ class Presenter(QToolBar):
             self.toggle()
         return False
 
-    def _button(self, text: str, key: str = "") -> QPushButton:
-        button = having(QPushButton(text), focusPolicy=Qt.FocusPolicy.NoFocus, toolTip=key)
-        button.setShortcut(key)
-        return button
+    def _button(self, text: str) -> QPushButton:
+        return having(QPushButton(text), focusPolicy=Qt.FocusPolicy.NoFocus)
 
     def _turn(self, step: int, _checked: bool = False) -> None:
         self._course.turn(step)

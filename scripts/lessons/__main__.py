@@ -8,12 +8,12 @@ from scripts.lessons.claims import SLOW, claims_of
 from scripts.lessons.trying import NoData
 
 
-def main() -> int:
+def main(arguments: list[str] | None = None) -> int:
     known = [lesson.name for lesson in lessons()]
     parser = argparse.ArgumentParser(prog="python -m scripts.lessons", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="LESSON", help="only these")
     parser.add_argument("--quick", action="store_true", help="leave out those that take more than a moment")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     if unknown := [name for name in options.names if name not in known]:
         parser.error(f"there is no lesson {unknown[0]}: choose from {', '.join(known)}")
     missed = False

@@ -13,17 +13,18 @@ from engine.graph.meaning import difference
 from engine.ir.schema import shape_text
 from engine.training.model_file import SUFFIX, read_model
 from engine.training.run import Run
-from scripts.lessons.trying import Claim, NoData, accuracy, lesson, score, start, trained, values, weights, with_node
+from scripts.lessons.trying import Claim, NoData, accuracy, carried, lesson, score, start, trained, values, weights
 
 
 def _parameters(analysis: Analysis, id: str) -> int:
     return sum(weight.size for weight in analysis.weights[id].values())
 
 
-def _shifted_accuracy(run: Run) -> float:
-    """On the validation digits, moved two pixels to the right."""
-    rows = run.dataset.validation
-    return np.mean(values(run, "scores", np.roll(run.dataset.x[rows], 2, -1)).argmax(axis=1) == run.dataset.y[rows])
+def _change_by_shift(run: Run, id: str) -> float:
+    """How much a node's values change, against their size, when validation digits move a pixel to the right."""
+    x = run.dataset.x[run.dataset.validation[:256]]
+    before, after = values(run, id, x), values(run, id, np.roll(x, 1, -1))
+    return float(np.linalg.norm(after - before) / np.linalg.norm(before))
 
 
 def convnet() -> Iterator[Claim]:
@@ -41,12 +42,12 @@ def convnet() -> Iterator[Claim]:
         f"{shared} and {dense:,}",
         shared == 336 and round(dense, -5) == 37_800_000,
     )
-    others = with_node(lesson("convnet"), "pool", bypassed=True), lesson("convnet", pool={"size": 8})
-    none, small, large = map(_shifted_accuracy, (trained(others[0]), run, trained(others[1])))
+    none, small = _change_by_shift(run, "bend"), _change_by_shift(run, "pool")
+    large = _change_by_shift(carried(run, pool={"size": 8}), "pool")
     yield Claim(
-        "More pooling forgives a shift of two pixels more",
-        f"no pool {none:.0%}, 2×2 {small:.0%}, 8×8 {large:.0%}",
-        none < small < large,
+        "A shift of one pixel changes the maps less after pooling",
+        f"by {none:.0%} before, {small:.0%} after 2×2, {large:.0%} after 8×8",
+        none > small > large,
     )
 
 

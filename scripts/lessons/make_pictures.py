@@ -3,12 +3,13 @@
 import os
 import sys
 import tempfile
+from dataclasses import replace
 
 from PIL import Image, ImageChops, ImageOps, ImageQt
 from PySide6.QtCore import QRectF, QSettings, QSize
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication, QDockWidget
+from PySide6.QtWidgets import QAbstractButton, QApplication, QDockWidget, QWidget
 
 from engine.graph.document import Graph
 from gui import theme
@@ -26,16 +27,14 @@ from scripts.lessons.representations import faces_folder
 SIZE = PICTURE * 2
 WIRING = ("circuit", "backprop", "inception_small", "resnet_small", *LARGE)
 """These lessons are about how a net is wired, so their picture is of the graph."""
-CLOSE_UPS = {"inception_small": "Inception 1", "resnet_small": "Residual 2"}
 
 
 def wiring(lesson: Lesson) -> QImage:
+    """A net of images is drawn with every node on show, since its groups would hide its shape."""
     graph = lesson.read()
     graph.remove("note")
-    if name := CLOSE_UPS.get(lesson.name):
-        members = next(group.members for group in graph.groups if group.name == name)
-        inside = (wire for wire in graph.wires() if wire.source[0] in members and wire.target[0] in members)
-        graph = Graph((graph[key] for key in members), inside)
+    if lesson.name not in ("circuit", "backprop"):
+        graph = Graph((replace(node, position=None) for node in graph.nodes()), graph.wires())
     image = QImage(SIZE * 3, QImage.Format.Format_RGB32)
     image.fill(theme.LIGHT.background)
     with QPainter(image) as painter:
@@ -58,11 +57,14 @@ def first_view(window: Window, lesson: Lesson) -> QImage:
     QTest.qWait(1500)
     name = lesson.panels[0].partition("/")[0]
     dock, panel = window.findChildren(QDockWidget, name)[0], window.docks.widget(name)
-    figure = getattr(panel, "plot", None) or panel.figure
+    figure = getattr(panel, "figure", panel)
+    figure = figure.plot if isinstance(getattr(figure, "plot", None), QWidget) else figure
     dock.setFloating(True)
     QTest.qWait(200)
     dock.resize(dock.size() + QSize(SIZE.width() + 40, SIZE.height() + 34) - figure.size())
     QTest.qWait(400)
+    for button in figure.findChildren(QAbstractButton):
+        button.hide()
     image = figure.grab().toImage()
     window.docks.arrange()
     return image
@@ -76,7 +78,7 @@ def save(image: QImage, lesson: Lesson) -> None:
 
 
 def main() -> None:
-    os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    os.environ |= {"QT_QPA_PLATFORM": "offscreen", "QT_LOGGING_RULES": "default.warning=false"}
     app = QApplication([])
     with tempfile.TemporaryDirectory() as settings:
         QSettings.setDefaultFormat(QSettings.Format.IniFormat)

@@ -45,10 +45,11 @@ def faces() -> Iterator[Claim]:
     yield Claim("Strangers are harder", f"{strangers:.1%}", strangers < known)
 
 
-def _recall(run: Run) -> np.ndarray:
-    """The share of true facts that the net affirms, among those true of 4 items, of 2 and of 1."""
-    truth, affirmed = run.dataset.y > 0, values(run, "facts") > 0
-    return np.array([affirmed[truth & (truth.sum(axis=0) == items)].mean() for items in (4, 2, 1)])
+def _known(run: Run) -> np.ndarray:
+    """The share of attributes that the net never gets wrong, among those true of 4 items, of 2 and of 1."""
+    truth = run.dataset.y > 0
+    right = ((values(run, "facts") > 0) == truth).all(axis=0)
+    return np.array([right[truth.sum(axis=0) == items].mean() for items in (4, 2, 1)])
 
 
 def _distance(concepts: np.ndarray, together: np.ndarray, apart: np.ndarray) -> float:
@@ -77,11 +78,11 @@ def semantic() -> Iterator[Claim]:
         f"branches {''.join(map(str, two))}, then {''.join(map(str, four))}",
         np.array_equal([two, four], [KINGDOMS, FAMILIES]),
     )
-    whole, half, fifth = (_recall(carried(run, damage={"factor": factor})) for factor in (1, 0.5, 0.2))
+    whole, mild, severe = (_known(carried(run, damage={"factor": factor})) for factor in (1, 0.5, 0.3))
     yield Claim(
         "Damage takes specific facts first (kingdom, family, item)",
-        f"at 0.5: {listed(half, '.0%')} kept; at 0.2: {listed(fifth, '.0%')}",
-        all(whole == 1) and half[1] > 0.75 > half[2] and fifth[0] > 0.75 > fifth[1] >= fifth[2],
+        f"at 0.5: {listed(mild, '.0%')} kept; at 0.3: {listed(severe, '.0%')}",
+        all(whole == 1) and mild[1] > 0.75 > mild[2] and severe[0] > 0.75 > severe[1] >= severe[2],
     )
 
 
