@@ -1,6 +1,7 @@
 """Opens the window."""
 
 import gc
+import importlib
 import signal
 import sys
 import traceback
@@ -17,6 +18,8 @@ def start(file: str | None) -> int:
         return 1
     trainer = TrainerProcess()  # First, so that it loads on another core while Qt loads on this one.
     gc.disable()  # Start-up makes many objects and no garbage.
+    # Once PySide is loaded it reads the source of each module imported, so the engine's many go first.
+    importlib.import_module("engine.live.messages")
     from PySide6.QtCore import QTimer
     from PySide6.QtGui import QIcon
     from PySide6.QtWidgets import QApplication
