@@ -55,7 +55,7 @@ class BoundaryPlot(Plot):
         self._area = QRectF(across[0], up[0], across[1] - across[0], up[1] - up[0])
         self.setRange(self._area, padding=0)
         self.set_titles(plane.titles[0], points.target if flat else plane.titles[1])
-        size = 9 if len(targets) <= 60 else 6.5 if len(targets) <= 800 else 5
+        size = 9 if len(targets) <= 60 else 6.5 if len(targets) <= 800 else 4
         for name, (places, values) in points.splits.items():
             checked = name == "validation"
             self._dots[name].setData(
