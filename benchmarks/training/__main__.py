@@ -1,17 +1,21 @@
 """Prints Markdown tables of training speed and memory. Needs the `peers` group, and Linux."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
+from benchmarks.training import gradwire_peer
 from benchmarks.training.contestants import CORES, Command, Setup, sgemm_flops, train, train_command
 from benchmarks.training.workloads import MEMORY_WORKLOADS, TANH, WORKLOADS, Workload, affine, random_workload
+from engine.program.steps import training_step
 
 TRIAL_SECONDS = 0.08
 LARGE = 1e9
@@ -105,24 +109,43 @@ def memory(options: argparse.Namespace, folder: Path) -> None:
         row(workload.name, *(f"{peak_megabytes(command):,.0f}" for command in commands))
 
 
+def _deep(layers: int) -> Workload:
+    return replace(WORKLOADS["table"], layers=[affine(32), TANH] * layers + [affine(2)], optimizer="sgd")
+
+
 def scaling(options: argparse.Namespace, folder: Path) -> None:
     """Ten times the rows, and ten times the nodes."""
     table, lenet = WORKLOADS["table"], WORKLOADS["lenet"]
-
-    def deep(layers: int) -> Workload:
-        return replace(table, layers=[affine(32), TANH] * layers + [affine(2)], optimizer="sgd")
 
     heading("Change", "Before, ms an epoch", "After", "Ratio")
     for name, epochs, *pair in [
         ("table: 32,000 → 320,000 rows", 5, replace(table, steps=1000), replace(table, steps=10_000)),
         ("lenet: 1,280 → 12,800 rows", 5, replace(lenet, steps=20), replace(lenet, steps=200)),
-        ("20 → 200 nodes", 20, deep(10), deep(100)),
-        ("200 → 2,000 nodes", 5, deep(100), deep(1000)),
+        ("20 → 200 nodes", 20, _deep(10), _deep(100)),
+        ("200 → 2,000 nodes", 5, _deep(100), _deep(1000)),
     ]:
         graphs = [replace(workload, name=str(place)).write(folder) for place, workload in enumerate(pair)]
         timers = [lambda _, graph=graph, epochs=epochs: train(graph, epochs)["seconds"] / epochs for graph in graphs]
         before, after = map(median, interleaved(timers, options))
         row(name, f"{before * 1e3:.3g}", f"{after * 1e3:.3g}", f"{after / before:.1f}")
+
+
+def starting(options: argparse.Namespace, folder: Path) -> None:
+    """What opening the device costs a new process with an empty cache and with a full one, and planning a program."""
+    script = "import time, numpy, engine.program.steps, engine.backends.devices as d; start = time.perf_counter(); "
+    script += "d.open_device('cpu', numpy.dtype('float32')); print(time.perf_counter() - start)"
+    heading("Step", "Milliseconds")
+    for name in ("First start, compiling", "Later starts"):
+        seconds = subprocess.check_output(
+            [sys.executable, "-c", script], env=os.environ | {"XDG_CACHE_HOME": str(folder)}
+        )
+        row(name, f"{float(seconds) * 1e3:,.0f}")
+    deep = (replace(_deep(layers), name=f"{2 * layers:,} nodes") for layers in (100, 1000))
+    for workload in (*WORKLOADS.values(), *deep):
+        run = gradwire_peer.start(workload)
+        program = training_step(run.analysis, run.network.readout)
+        times = timeit.repeat(partial(run.device.bind, program, run.batch, run.store.arrays), number=1)
+        row(f"Planning {workload.name}", f"{median(times) * 1e3:.3g}")
 
 
 def main() -> None:
@@ -133,6 +156,7 @@ def main() -> None:
         ("random", random_nets, 3, 0.2),
         ("memory", memory, 0, 0),
         ("scaling", scaling, 3, 0),
+        ("start", starting, 0, 0),
     ]:
         command = commands.add_parser(name, help=run.__doc__)
         command.set_defaults(run=run)

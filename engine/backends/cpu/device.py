@@ -11,7 +11,8 @@ from engine.backends.cpu.library import Library, library_for
 from engine.backends.cpu.plan.rewrites import rewritten
 from engine.backends.cpu.team import default_threads
 from engine.ir import instructions as ins
-from engine.ir.memory import ALIGNMENT
+
+SLACK = 64
 
 
 class CpuDevice(Device):
@@ -34,8 +35,8 @@ class CpuDevice(Device):
         return CpuExecutable(self, rewritten(program), rows, state)
 
     def zeros(self, count: int) -> np.ndarray:
-        """With a vector's slack behind it, which the product kernel may read."""
-        return super().zeros(count + ALIGNMENT)[:count]
+        """With slack behind it, which the product kernels may read."""
+        return super().zeros(count + SLACK)[:count]
 
     def arena(self, count: int) -> np.ndarray:
         if count > self._arena.size:

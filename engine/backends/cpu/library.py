@@ -11,7 +11,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
-from engine.backends.cpu.kernels import batches, dots, pooling, product, runner, sums  # noqa: F401
+from engine.backends.cpu.kernels import batches, dots, pooling, product, runner, sparse, sums  # noqa: F401
 from engine.backends.cpu.kernels.code import KERNELS, Kernel
 from engine.backends.cpu.kernels.machine import Machine
 from engine.backends.cpu.kernels.maps import write_map

@@ -68,6 +68,7 @@ def layer(device, rng, rows, image, output, weight_shape, window):
         op.map(relu, op.product(output, x, weight, bias, window)),
         op.product_back(image, gradient, weight, window),
         op.map(plus, op.outer(weight_shape, gradient, x, window), weight),
+        op.outer(weight_shape, op.map(relu_back, gradient, gradient), x, window),
         op.sum_to(bias.shape, gradient),
     ]
     data = Rows(whole_numbers(rng, rows, *image), whole_numbers(rng, rows, *output).astype(device.dtype))
@@ -107,7 +108,7 @@ def test_convolutions_agree(device, rows):
 @pytest.mark.parametrize("rows", [1, 3, 9, 17])
 def test_wide_convolutions_on_odd_batches_agree(device, rows):
     rng = np.random.default_rng(rows)
-    for channels, filters in [(1, 32), (45, 1), (30, 64), (79, 15)]:
+    for channels, filters in [(1, 32), (45, 1), (30, 64), (79, 15), (16, 48)]:
         image, output, window = random_window(rng)
         layer(device, rng, rows, (channels, *image), (filters, *output), (filters, channels, *window.size), window)
 

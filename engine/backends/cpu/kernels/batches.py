@@ -7,7 +7,6 @@ import numpy as np
 from engine.backends.cpu.kernels.code import Code, kernel
 from engine.backends.cpu.kernels.runner import array_data
 from engine.backends.cpu.kernels.terms import (
-    BITS,
     Pointer,
     Reals,
     Term,
@@ -22,7 +21,6 @@ from engine.ir import random
 
 FEW = 5
 """Fewer rows or columns are transposed a number at a time."""
-AHEAD_BYTES = 192
 INTEGER_TYPES = {np.dtype(np.uint8): 1, np.dtype(np.uint16): 2}
 """A source of data is two words: an array's `id`, and the number of its type here, or 0 for the machine's own."""
 
@@ -51,14 +49,13 @@ def _turn_squares(
     lanes = code.lanes
     square = code.array(code.real, lanes * lanes)
     halves = [[start + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for start in (0, lanes // 2)]
-    for offset, mask in code.vectors(last - first):
-        column = first + offset
-        for top, row_mask in code.vectors(rows):
+    for top, row_mask in code.vectors(rows):
+        for offset, mask in code.vectors(last - first):
+            column = first + offset
             for lane in range(lanes) if row_mask is None else code.range(0, rows - top):
-                start = row(top + lane) + column
                 # A batch's rows lie all over memory, in more streams than the processor follows by itself.
-                (start + AHEAD_BYTES * 8 // BITS[start.element]).prefetch()
-                (square + lane * lanes).store(start.load(mask).to(code.real))
+                (row(smaller(top + lane + lanes, rows - 1)) + column).prefetch()
+                (square + lane * lanes).store((row(top + lane) + column).load(mask).to(code.real))
             vectors = [(square + lane * lanes).load() for lane in range(lanes)]
             # Interleaving the first half with the second, log₂ times over, transposes.
             for _ in range(lanes.bit_length() - 1):

@@ -27,7 +27,8 @@ class Patch(NamedTuple):
     target_column: Any = 0
     source_step: Any = 1
     target_step: Any = 1
-    """Along a run. Only the turned product takes other steps than 1."""
+    """Along a run. Only the turned products take other steps than 1."""
+    filter_tap: Any = 0
     tap_count: Any = 0
 
 

@@ -1,7 +1,7 @@
-"""The products that spread one number over a vector: layers forward, and their gradient for the input.
+"""The products that spread one number over a vector.
 
-Both sum `depth` channels in a pass, so that what they read again stays in cache. Unless `items_are_outputs`, item `i`
-is the patches from `shares[i]` to `shares[i + 1]`.
+The first two sum `depth` channels in a pass, so that what they read again stays in cache. Unless
+`items_are_outputs`, their item `i` is the patches from `shares[i]` to `shares[i + 1]`.
 """
 
 from collections.abc import Iterator
@@ -67,9 +67,20 @@ def product(
                 patch = read_patch(patches + number * PATCH_WORDS)
                 for source, target in runs(patch):
                     block = Block(
-                        *(results + target, inputs + source, weights, biases),
-                        *(out_pitch, x_pitch, by_output, by_channel, bias_step),
-                        *(deep, patches + patch.taps, patch.tap_count, channel, rectifies),
+                        out=results + target,
+                        vectors=inputs + source,
+                        factors=weights,
+                        bias=biases,
+                        out_row=out_pitch,
+                        vector_channel=x_pitch,
+                        factor_row=by_output,
+                        factor_channel=by_channel,
+                        bias_step=bias_step,
+                        depth=deep,
+                        taps=patches + patch.taps,
+                        tap_count=patch.tap_count,
+                        resume=channel,
+                        rectify=rectifies,
                     )
                     tiles.cover(block, (low, high), (0, patch.run))
 
@@ -106,8 +117,63 @@ def turned_product(
             patch = read_patch(patches + number * PATCH_WORDS)
             for source, target in runs(patch):
                 block = Block(
-                    *(out + target * out_pitch, weight + channel * by_channel, x + (channel * x_pitch + source), bias),
-                    *(patch.target_step * out_pitch, by_channel, patch.source_step, x_pitch, bias_step),
-                    *(deep, patches + patch.taps, patch.tap_count, channel, rectifies),
+                    out=out + target * out_pitch,
+                    vectors=weight + channel * by_channel,
+                    factors=x + (channel * x_pitch + source),
+                    bias=bias,
+                    out_row=patch.target_step * out_pitch,
+                    vector_channel=by_channel,
+                    factor_row=patch.source_step,
+                    factor_channel=x_pitch,
+                    bias_step=bias_step,
+                    depth=deep,
+                    taps=patches + patch.taps,
+                    tap_count=patch.tap_count,
+                    resume=channel,
+                    rectify=rectifies,
                 )
                 tiles.cover(block, (0, patch.run), output_range)
+
+
+@kernel
+def turned_outer(
+    code: Code,
+    first: Term,
+    last: Term,
+    out: Reals,
+    out_pitch: Term,
+    gradient: Reals,
+    gradient_pitch: Term,
+    x: Reals,
+    x_pitch: Term,
+    outputs: Term,
+    filter_taps: Term,
+    patches: Words,
+    patch_count: Term,
+) -> None:
+    """out[channel, tap, output] = Σ x[channel, place + tap] · gradient[place, output]. An item is a channel.
+
+    A patch belongs to one tap of the filter, and its own `taps` are where each of its runs starts.
+    """
+    tiles, by_channel, zero = Tiles(code, bias_by_lane=False), filter_taps * out_pitch, code.whole(0)
+    for offset, mask in code.vectors((last - first) * by_channel):
+        (out + (first * by_channel + offset)).store(code.vector(0), mask)
+    for number in code.range(0, patch_count):
+        patch = read_patch(patches + number * PATCH_WORDS)
+        block = Block(
+            out=out + patch.filter_tap * out_pitch,
+            vectors=gradient + patch.target * gradient_pitch,
+            factors=x + patch.source,
+            bias=out,
+            out_row=by_channel,
+            vector_channel=patch.target_step * gradient_pitch,
+            factor_row=x_pitch,
+            factor_channel=patch.source_step,
+            bias_step=zero,
+            depth=patch.run,
+            taps=patches + patch.taps,
+            tap_count=patch.tap_count,
+            resume=code.whole(1),
+            rectify=zero,
+        )
+        tiles.cover(block, (first, last), (0, outputs))

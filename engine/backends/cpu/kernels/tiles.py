@@ -1,7 +1,7 @@
 """The heart of the product kernels: a block of the result, summed in registers."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from engine.backends.cpu.kernels.code import Code
 from engine.backends.cpu.kernels.terms import Pointer, Term, multiply_add, smaller, where
@@ -43,7 +43,7 @@ class Tiles:
         code, heights = self._code, self._code.machine.product_tile
         widest, words = max(heights), code.array("i64", len(block))
         for place, field in enumerate(block):
-            words[place] = field.integer() if isinstance(field, Pointer) else field
+            words[place] = field.integer() if isinstance(field, Pointer) else cast(Term, field)
         lane = code.variable(lanes[0])
         with code.loop(lambda: lane.value < lanes[1]):
             left = lanes[1] - lane.value

@@ -20,6 +20,7 @@ from engine.backends.cpu.plan.multiplying import (
     multiply,
     multiply_turned,
     sum_products,
+    sum_turned,
 )
 from engine.backends.cpu.plan.staging import Staging
 from engine.backends.cpu.plan.storage import Storage
@@ -70,7 +71,7 @@ def _slide(
         ((_product_cycles(w.work, *sizes) + w.copying(x, out, lanes), w) for w in ways), key=lambda pair: pair[0]
     )
     turning_cycles = turning.cycles(out) + turning.cycles(weight)
-    if groups == 1 and len(ways) > 1 and _turned_cycles(ways[0].work, *sizes) + 1.5 * turning_cycles < cycles:
+    if groups == 1 and len(ways) > 1 and _turned_cycles(ways[0].work, *sizes) + turning_cycles < cycles:
         return _slide_turned(storage, out, x, factors, ways[0].work, finish)
     source, target, calls = x, out, []
     if way.staging:
@@ -118,13 +119,20 @@ def backward(storage: Storage, step: ins.ProductBack, window: Window) -> list[Ca
 def outer(storage: Storage, step: ins.Outer, window: Window) -> list[Call]:
     out, gradient, x, lanes = storage[step.out], storage[step.gradient], storage[step.x], storage.machine.lanes
     axes, channels = patches.axes_of(window, step.x.shape, step.gradient.shape), x.channels // window.groups
-    ways = _ways(axes, storage.rows, lanes)
-    if channels >= 2 * storage.machine.dots_tile[1]:
+    ways, is_wide = _ways(axes, storage.rows, lanes), channels >= 16
+    if is_wide:
         ways = [*ways, Way(patches.by_tap(axes, storage.rows))]
-    pairs = channels * gradient.channels
-    work, staging = min(
-        ways, key=lambda way: pairs * sum(dotting_cycles(way.work, lanes)) + way.copying(x, gradient, lanes)
-    )
+    # Dots load more than products do, which shows when their vectors straddle cache lines.
+    pairs = channels * gradient.channels * (1.25 if storage.rows % lanes else 1)
+    costs = [pairs * sum(dotting_cycles(way.work, lanes)) + way.copying(x, gradient, lanes) for way in ways]
+    if is_wide and window.groups == 1:
+        by_tap, turning_cycles = ways[-1].work, turning.cycles(out) + turning.cycles(gradient)
+        places = sum(p.lines * p.columns * (p.run + 0.5) + 4 for p in map(patches.longest_as_run, by_tap))
+        if channels * places * max(1.3, ceiling(out.channels, lanes)) / 2 + turning_cycles < min(costs):
+            turned, result = turning.turned(gradient), turning.turned(out)
+            call = sum_turned(storage, result, turned, x, by_tap)
+            return [*turning.turn(turned, gradient, lanes), call, *turning.turn(out, result, lanes)]
+    work, staging = ways[costs.index(min(costs))]
     source, target, calls = x, gradient, []
     if staging and staging.copy_out:
         target = new_grid(gradient.channels, staging.target_size)

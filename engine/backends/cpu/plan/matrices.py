@@ -3,9 +3,9 @@
 from engine.backends.cpu.kernels.patch import Patch
 from engine.backends.cpu.plan import simple, turning
 from engine.backends.cpu.plan.calls import Call, Grid, ceiling, new_grid
-from engine.backends.cpu.plan.multiplying import Factors, Finish, multiply, sum_products
+from engine.backends.cpu.plan.multiplying import Factors, Finish, multiply, multiply_sparse, sum_products
 from engine.backends.cpu.plan.patches import ONE_TAP
-from engine.backends.cpu.plan.rewrites import RectifiedProduct
+from engine.backends.cpu.plan.rewrites import RectifiedProduct, SparseOuter
 from engine.backends.cpu.plan.storage import Storage
 from engine.ir import instructions as ins
 from engine.ir.arithmetic import copy
@@ -72,5 +72,8 @@ def outer(storage: Storage, step: ins.Outer) -> list[Call]:
     if _dotting(storage, out.size, x.plane) < _spreading(storage, gradient.size, out.plane) + turning.cycles(x):
         return sum_products(storage, out, gradient, x, _whole(x))
     turned, factors = turning.turned(x), Factors(gradient, gradient.pitch, 1)
-    call = multiply(storage, out, turned, factors, _whole(out), by_outputs=out.channels >= 12)
+    if isinstance(step, SparseOuter) and out.plane >= 6 * storage.machine.lanes and min(out.channels, x.plane) >= 32:
+        call = multiply_sparse(storage, out, gradient, turned)
+    else:
+        call = multiply(storage, out, turned, factors, _whole(out), by_outputs=out.channels >= 12)
     return [*turning.turn(turned, x, storage.machine.lanes), call]

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from engine.backends.cpu.kernels import sparse
 from engine.backends.cpu.kernels.dots import dots
 from engine.backends.cpu.kernels.patch import Patch
-from engine.backends.cpu.kernels.product import product, turned_product
+from engine.backends.cpu.kernels.product import product, turned_outer, turned_product
 from engine.backends.cpu.plan import patches, simple
 from engine.backends.cpu.plan.calls import Call, Grid, arguments, ceiling, new_grid
 from engine.backends.cpu.plan.storage import Storage
@@ -59,7 +60,7 @@ def _shares(costs: Iterable[float], count: int) -> np.ndarray:
     return np.searchsorted((ends[1:] + ends[:-1]) / 2, np.arange(count + 1) * (ends[-1] / count))
 
 
-def _depth(channels: int, most: int) -> int:
+def _even_size(channels: int, most: int) -> int:
     return ceiling(channels, ceiling(channels, max(1, most)))
 
 
@@ -95,7 +96,7 @@ def multiply(
         groups=groups,
         outputs=out.channels // groups,
         channels=channels,
-        depth=_depth(channels, depth or PASS_VECTORS // (taps * width)),
+        depth=_even_size(channels, depth or PASS_VECTORS // (taps * width)),
         patches=patches.table(pieces),
         shares=_shares((patches.vectors_in(p, lanes) * (len(p.taps) + 1 / channels) for p in pieces), items),
         items_are_outputs=int(by_outputs),
@@ -104,11 +105,10 @@ def multiply(
     if not by_outputs:
         return Call(*named, items, cost, (out,), band=max(1, items * BAND_NUMBERS // out.size))
     # A band reads all of x again. While that is cheap, the band can be thin enough for the first cache.
-    granule = heights[width]
+    height = heights[width]
     least, numbers = (1, BAND_NUMBERS // 8) if x.size * 4 <= BAND_NUMBERS else (4, BAND_NUMBERS)
-    return Call(
-        *named, out.channels, cost, (out,), (out,), granule, granule * max(least, numbers // (out.plane * granule))
-    )
+    band = height * max(least, numbers // (out.plane * height))
+    return Call(*named, out.channels, cost, (out,), (out,), height if out.channels < 96 else 2, band)
 
 
 def multiply_turned(
@@ -144,7 +144,7 @@ def multiply_turned(
         **finish.arguments(storage),
         outputs=out.plane,
         channels=x.channels,
-        depth=_depth(x.channels, 2 * PASS_VECTORS // (taps * min(vectors, 2 * max(heights)))),
+        depth=_even_size(x.channels, 2 * PASS_VECTORS // (taps * min(vectors, 2 * max(heights)))),
         patches=patches.table(pieces),
         shares=_shares(costs, items),
         items_are_outputs=int(by_outputs),
@@ -153,6 +153,56 @@ def multiply_turned(
     if by_outputs:
         return Call(*named, out.plane, cost, (out,), granule=2 * lanes)
     return Call(*named, items, cost, (out,), band=max(1, items * BAND_NUMBERS // out.size))
+
+
+def sum_turned(storage: Storage, out: Grid, gradient: Grid, x: Grid, work: Sequence[Patch]) -> Call:
+    """`work` has a patch for each tap. `gradient` is [places][outputs], and `out` is [channels × taps][outputs]."""
+    lanes, pieces = storage.machine.lanes, []
+    starts: dict[tuple[int, ...], patches.Taps] = {}
+    for p in map(patches.longest_as_run, patches.cut(work, PASS_VECTORS // 4, 1)):
+        shape = p.lines, p.source_line, p.target_line, p.columns, p.source_column, p.target_column
+        if shape not in starts:
+            starts[shape] = tuple(
+                ((i * p.target_line + j * p.target_column) * gradient.pitch, i * p.source_line + j * p.source_column)
+                for i in range(p.lines)
+                for j in range(p.columns)
+            )
+        ((offset, tap),) = p.taps
+        pieces.append(p._replace(source=p.source + offset, taps=starts[shape], filter_tap=tap))
+    named = arguments(
+        turned_outer,
+        out=out,
+        out_pitch=out.pitch,
+        gradient=gradient,
+        gradient_pitch=gradient.pitch,
+        x=x,
+        x_pitch=x.pitch,
+        outputs=out.plane,
+        filter_taps=out.channels // x.channels,
+        patches=patches.table(pieces),
+        patch_count=len(pieces),
+    )
+    cost = x.channels * patches.tap_vectors(work, 1) * ceiling(out.plane, lanes) / 2
+    return Call(
+        *named, x.channels, cost, (out,), granule=8, band=8 * max(2, x.channels * BAND_NUMBERS // (8 * out.size))
+    )
+
+
+def multiply_sparse(storage: Storage, out: Grid, gradient: Grid, x: Grid) -> Call:
+    vectors = ceiling(out.plane, storage.machine.lanes)
+    named = arguments(
+        sparse.sparse_outer,
+        out=out,
+        columns=out.plane,
+        gradient=gradient,
+        gradient_pitch=gradient.pitch,
+        x=x,
+        x_pitch=x.pitch,
+        rows=x.channels,
+        width=_even_size(vectors, sparse.WIDEST),
+    )
+    cost = gradient.size * vectors / 3 + _reading(out, x)
+    return Call(*named, out.channels, cost, (out,), (out,), band=max(32, BAND_NUMBERS // out.plane))
 
 
 def dotting_cycles(work: Iterable[Patch], lanes: int) -> list[float]:

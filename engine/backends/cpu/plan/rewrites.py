@@ -18,6 +18,11 @@ class RectifiedProduct(ins.Product):
     rectifier: Formula
 
 
+@dataclass(frozen=True, eq=False)
+class SparseOuter(ins.Outer):
+    """Its gradient has come through a rectifier."""
+
+
 def rewritten(program: ins.Program) -> ins.Program:
     return replace(program, instructions=tuple(_late_outers(_fused(program))))
 
@@ -52,11 +57,13 @@ def _fused(program: ins.Program) -> list[ins.Instruction]:
 def _late_outers(steps: list[ins.Instruction]) -> list[ins.Instruction]:
     """Put off a matrix's gradient until its first reader, so that the update can take it a band at a time."""
     waiting: dict[Value, ins.Instruction] = {}
+    gated = {step.out for step in steps if isinstance(step, ins.Map) and _computes(step, _GATE)}
     result: list[ins.Instruction] = []
     for step in steps:
         result += [waiting.pop(value.root) for value in step.reads if value.root in waiting]
         if isinstance(step, ins.Outer) and step.window is None:
-            waiting[step.out] = step
+            kind = SparseOuter if step.gradient in gated else ins.Outer
+            waiting[step.out] = kind(step.node, step.phase, step.out, step.gradient, step.x, None)
         else:
             result.append(step)
     return [*result, *waiting.values()]

@@ -183,7 +183,7 @@ def gather_call(storage: Storage, step: ins.Gather) -> Call:
         rows=rows,
     )
     cost = size * ceiling(rows, lanes) * 2 if step.one_hot else size * max(rows, min(lanes, 2 * rows))
-    return Call(*named, size, cost, (out,), granule=lanes)
+    return Call(*named, size, cost, (out,), granule=lanes, band=256 * ceiling(256, rows))
 
 
 def random_call(storage: Storage, step: ins.Random) -> Call:

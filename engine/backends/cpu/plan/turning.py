@@ -4,7 +4,7 @@ from engine.backends.cpu.kernels import batches
 from engine.backends.cpu.plan.calls import Call, Grid, arguments, new_grid
 from engine.ir.memory import aligned
 
-CYCLES_A_NUMBER = 0.5
+CYCLES_A_NUMBER = 0.6
 CYCLES_A_CALL = 150
 
 
