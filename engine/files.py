@@ -47,10 +47,14 @@ def replacing(path: Path) -> Iterator[Path]:
     with _scratch_for(path) as (scratch, target):
         mode = (target if target.exists() else scratch).stat().st_mode
         yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
+        flush(scratch)
         scratch.chmod(mode)
         scratch.replace(target)
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as written:
+        os.fsync(written.fileno())
 
 
 def require_writable(path: Path) -> None:

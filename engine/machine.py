@@ -4,7 +4,16 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
+from engine.errors import UserError
+
 CGROUP = Path("/sys/fs/cgroup")
+_SURELY_FITS = 16 * 2**20
+
+
+def require_room(size: int, what: str, advice: str = "") -> None:
+    """Refuse before `size` bytes are taken: running out may be slow, or end the process without a word."""
+    if size > _SURELY_FITS and size > (free := free_memory()):
+        raise UserError(f"{what} would need {size / 1e6:,.0f} MB of memory, and {free / 1e6:,.0f} MB is free{advice}.")
 
 
 def free_memory() -> int:

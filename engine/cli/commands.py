@@ -71,11 +71,14 @@ def _parser(chosen: str, commands: Commands) -> argparse.ArgumentParser:
 
 def main(arguments: list[str], commands: Commands = COMMANDS) -> int:
     options = _parser(arguments[0], commands).parse_args(arguments)
+    import numpy as np
+
     from engine.cli.output import Result, show
 
     try:
         try:
-            result = options.run(options)
+            with np.errstate(all="ignore"):  # An overflow is reported in words, as a run that diverged.
+                result = options.run(options)
         except UserError as error:
             result = Result({"error": str(error)}, failure=str(error))
         except OSError as error:

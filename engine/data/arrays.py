@@ -13,6 +13,7 @@ from engine.data.source import MAX_COLUMNS, TEST, TRAIN, VALIDATION, Column, Sou
 from engine.data.words import names
 from engine.errors import UserError
 from engine.ir.schema import shape_text
+from engine.machine import require_room
 
 _SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 _MAX_BYTES = 8 << 30
@@ -59,11 +60,12 @@ def _load(path: Path) -> dict[str, np.ndarray]:
     try:
         loaded = np.load(path, allow_pickle=False, mmap_mode="r")
         if isinstance(loaded, np.ndarray):
-            check_size(loaded.size, path.name)
+            check_size(loaded.size, path.name, each=loaded.itemsize)
             return {"x": np.array(loaded)}
         with loaded:
-            if sum(entry.file_size for entry in loaded.zip.infolist()) > _MAX_BYTES:
+            if (size := sum(entry.file_size for entry in loaded.zip.infolist())) > _MAX_BYTES:
                 raise UserError(f"{path.name} unpacks to more than the limit of {_MAX_BYTES >> 30} GB.")
+            require_room(size, path.name)
             known = {stem + ending for stem in "xy" for ending in _SIDES}
             wanted = [key for key in loaded.files if key.lower() in known] or loaded.files
             return {key.lower(): np.asarray(loaded[key]) for key in wanted}

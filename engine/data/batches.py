@@ -91,7 +91,7 @@ def _idx(file: Path, progress: Progress) -> np.ndarray:
             if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES or not 1 <= magic[3] <= 4:
                 raise damaged
             shape = np.frombuffer(stream.read(4 * magic[3]), ">u4", magic[3]).tolist()
-            check_size(math.prod(shape), file.name)
+            check_size(math.prod(shape), file.name, each=np.dtype(_IDX_TYPES[magic[2]]).itemsize)
             values = np.empty(shape, _IDX_TYPES[magic[2]])
             space = values.reshape(-1).view(np.uint8)
             for start in range(0, len(space), _CHUNK):
@@ -113,6 +113,6 @@ def _cifar(file: Path, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     size = file.stat().st_size
     if not size or size % (head + _CIFAR_PIXELS):
         raise UserError(f"{file.name} is not a CIFAR batch in the binary layout, or is cut short.")
-    check_size(size, file.name)
+    check_size(size, file.name, each=1)
     records = np.fromfile(file, np.uint8).reshape(-1, head + _CIFAR_PIXELS)
     return records[:, head:].reshape(-1, 3, 32, 32), records[:, head - 1]

@@ -19,10 +19,13 @@ from engine.data.source import Source
 from engine.data.tables import assemble, check_width, gather
 from engine.data.words import count
 from engine.errors import UserError
+from engine.machine import require_room
 from engine.nodes.source import DataSettings
 
 SMALL_BYTES = 2 << 20
 MAX_BYTES = 4 << 30
+_COPIES = 6
+"""Bytes of memory for each of a file that is read whole: itself, its text, and four in `StringIO`."""
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 _UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
@@ -40,11 +43,13 @@ def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> So
     separator = _SEPARATORS.get(settings.separator) or _separator(text, settings.skip_rows or 0)
     sample = list(islice(_rows(text, separator, name, strict=False), SAMPLE_ROWS + (settings.skip_rows or 0)))
     check_width(max(map(len, sample), default=0), name)
+    if not (sample or whole):
+        raise UserError(f"{name} is not a table: its first line holds a cell that is far too long.")
     layout, width = _layout(sample, separator, settings)
     conventions = Conventions(settings.decimal, settings.date_order, comma_separated=separator == ",")
 
     series = None
-    if not whole and encoding in ("ascii", "utf_8") and _is_regular(text, separator, sample[: layout.start]):
+    if width and not whole and encoding in ("ascii", "utf_8") and _is_regular(text, separator, sample[: layout.start]):
         first = gather((row[:width] for row in sample[layout.start :]), width, name, progress)
         rows = path.stat().st_size / len(head) * text.count("\n")
         series = read_large(path, separator, layout.start, first, rows, conventions, progress)
@@ -67,11 +72,16 @@ def _is_regular(text: str, separator: str, above: Sequence[Row]) -> bool:
 
 def _bytes(path: Path, limit: int) -> bytes:
     if path.suffix.lower() != ".gz":
+        require_room(_COPIES * (size := min(limit, path.stat().st_size)), path.name)
         with path.open("rb") as file:
-            return file.read(min(limit, path.stat().st_size))
+            return file.read(size)
+    parts = []
     try:
         with gzip.open(path) as packed:
-            content = b"".join(islice(iter(lambda: packed.read(SMALL_BYTES), b""), limit // SMALL_BYTES))
+            for part in islice(iter(lambda: packed.read(SMALL_BYTES), b""), limit // SMALL_BYTES):
+                parts.append(part)
+                require_room((_COPIES - 1) * SMALL_BYTES * len(parts), path.name)
+        content = b"".join(parts)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise UserError(f"{path.name} is not a gzip file, or is cut short.") from None
     if len(content) >= MAX_BYTES:

@@ -66,11 +66,13 @@ def read_pictures(
     usual = max(sizes, key=lambda found: (sizes[found], found), default=(SHRUNK_TO, SHRUNK_TO))
     shrink = SHRUNK_TO / max(usual) if max(usual) > LARGEST_KEPT else 1
     shape = size or (max(1, round(usual[0] * shrink)), max(1, round(usual[1] * shrink)))
-    check_size(len(files) * shape[0] * shape[1], f"The images in {name}", ': lower "size"')
+    check_size(len(files) * shape[0] * shape[1], f"The images in {name}", ': lower "size"', each=2)
 
     def load(path: str) -> tuple[np.ndarray, bool] | None:
         try:
             return pictures.load(path, shape)
+        except pictures.TOO_LARGE:
+            raise UserError(f"{path} has more than the limit of {pictures.MOST_PIXELS:,} pixels.") from None
         except pictures.UNREADABLE:
             return None
 

@@ -9,9 +9,12 @@ from PIL import ExifTags, Image, ImageOps
 
 from engine.data.progress import Progress
 from engine.data.source import check_size
+from engine.machine import require_room
 
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "TIFF", "GIF", "WEBP")
 UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+MOST_PIXELS = 150_000_000
+TOO_LARGE = Image.DecompressionBombError
 _LUMA = np.array([0.299, 0.587, 0.114])
 warnings.filterwarnings("ignore", module=r"PIL\.")
 
@@ -29,11 +32,16 @@ def load(path: str | Path, size: Size) -> tuple[np.ndarray, bool]:
     """`[height, width]` or `[height, width, 3]`, and whether it had to be resized."""
     # Given a name, Pillow maps a raw TIFF into memory, which scrambles one that is also rotated.
     with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:  # noqa: PTH123
+        if image.width * image.height > MOST_PIXELS:
+            raise TOO_LARGE
         # Pillow keeps only the high byte of 16-bit colour, which is still worth 256 of the file's steps.
         deep = image.mode in ("RGB", "RGBA") and any(";16" in str(tile.args) for tile in image.tile)
         deep = deep and image.format != "BMP"
         if image.format == "JPEG" and min(image.size) > 4 * max(size):
             image.draft(None, (2 * max(size), 2 * max(size)))
+        # Pillow takes four bytes a pixel, and makes one copy to convert, or many to take away transparency.
+        copies = 7 if image.has_transparency_data else 2
+        require_room(4 * copies * image.width * image.height, f"Reading {Path(path).name}")
         image.load()
         if image.format == "TIFF" or "exif" in image.info:
             ImageOps.exif_transpose(image, in_place=True)
@@ -95,7 +103,8 @@ def stack(pictures: Sequence[np.ndarray]) -> np.ndarray:
 def conform(images: np.ndarray, channels: int | None, size: Size | None, progress: Progress) -> np.ndarray:
     """Images resized, and turned from colour to grey or back. Other numbers of channels stay as they are."""
     size = size or (images.shape[2], images.shape[3])
-    check_size(len(images) * (channels or images.shape[1]) * size[0] * size[1], "The images", ': lower "size"')
+    values = len(images) * (channels or images.shape[1]) * size[0] * size[1]
+    check_size(values, "The images", ': lower "size"', each=images.itemsize)
     if channels == 1 and images.shape[1] == 3:
         blocks = np.array_split(images, len(images) // 1000 + 1)
         images = np.concatenate([_stored_as(np.einsum("nchw,c->nhw", b, _LUMA), images.dtype) for b in blocks])[:, None]

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.data.words import number_text
 from engine.errors import UserError
+from engine.machine import require_room
 from engine.nodes.source import DateOrder
 
 Kind = Literal["number", "category", "date"]
@@ -18,11 +19,14 @@ MAX_VALUES = 1_000_000_000
 """The most numbers that a data set may hold, as read and once encoded."""
 MAX_COLUMNS = 20_000
 SECONDS_A_DAY = 86_400
+_LAST_DAY = 1e9
 
 
-def check_size(values: int, what: str, advice: str = "") -> None:
+def check_size(values: int, what: str, advice: str = "", *, each: int = 8) -> None:
+    """`each` is the bytes that a value takes."""
     if values > MAX_VALUES:
         raise UserError(f"{what} would hold {values:,} values, and the limit is {MAX_VALUES:,}{advice}.")
+    require_room(values * each, what, advice)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +97,7 @@ class Column:
         return self.value_text(value)
 
     def value_text(self, value: float) -> str:
-        if self.kind != "date":
+        if self.kind != "date" or abs(value) > _LAST_DAY:
             return number_text(value)
         moment = np.datetime64(round(value * SECONDS_A_DAY), "s")
         return str(moment).replace("T", " ").removesuffix(" 00:00:00")

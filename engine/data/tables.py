@@ -98,6 +98,7 @@ def read_workbook(path: Path, settings: DataSettings, progress: Progress) -> Sou
             if not sheets:
                 raise UserError(f"{path.name} has no rows of data.")
             sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+            check_size(sheet.height * sheet.width, f"Sheet {quote(sheet.name)}", ": clear any stray cells", each=48)
             cells = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     except PasswordError:
         raise UserError(f"{path.name} is protected by a password: save a copy without one.") from None

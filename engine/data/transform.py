@@ -36,7 +36,8 @@ def matrix(
 ) -> np.ndarray:
     """`[rows, features]`. Scaling is done in float64, in blocks that stay in the processor's cache."""
     rows, width = len(columns[0]), sum(len(coding.features) for coding in codings)
-    check_size(rows * width, "The encoded table", ": leave out columns with many categories")
+    advice = ": leave out columns with many categories"
+    check_size(rows * width, "The encoded table", advice, each=np.dtype(dtype).itemsize)
     stored = [
         category_codes(coding, column) if coding.kind == "category" else column.stored
         for coding, column in zip(codings, columns, strict=True)

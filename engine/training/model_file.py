@@ -20,7 +20,7 @@ from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.file import check_version, format_graph, parse_graph
 from engine.graph.meaning import network_meaning
-from engine.machine import free_memory
+from engine.machine import require_room
 from engine.nodes.base import NodeType
 from engine.program.lowering import array_name, slot_of
 from engine.program.steps import TOTALS
@@ -35,7 +35,6 @@ FORMAT = "gradwire-model"
 VERSION = 1
 SETBACK = 0.1
 """A run has gone wrong if its training loss has risen by this share of the loss that it began with."""
-_SURELY_FITS = 16 * 2**20
 _HISTORY = ".history"
 """No node's id is empty, so a name that starts with a dot is the run's own."""
 
@@ -104,7 +103,8 @@ def write_model(model: Model, path: Path, *, supersedes: Collection[str] = (), b
             # safetensors would scramble an array that is not in C order.
             save_file({name: np.require(a, requirements="C") for name, a in tensors.items()}, scratch, metadata)
         except (SafetensorError, UnicodeError) as error:
-            raise UserError(f"Cannot write {path}: {error}.") from None
+            cause = str(error).rpartition("I/O error: ")[2].partition(" (os error")[0]
+            raise UserError(f"Cannot write {path}: {cause}.") from None
         backup = keep_copy(path) if keep else None
     return Saved(stamp, backup)
 
@@ -150,9 +150,7 @@ def read_model(path: Path) -> Model:
 def _read(path: Path, *, weights: bool) -> Model:
     try:
         require_file(path)
-        # The file is mapped, and then its arrays are copied out.
-        if weights and (size := path.stat().st_size) > _SURELY_FITS and 2 * size > free_memory():
-            raise UserError(f"its {size / 1e6:,.0f} MB are more than the free memory can take.")
+        require_room(2 * path.stat().st_size * weights, "it")  # It is mapped, and then its arrays are copied out.
         with safe_open(path, "np") as file:
             metadata = file.metadata() or {}
             if metadata.get("format") != FORMAT:
@@ -189,6 +187,8 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
         id, weight, memory = [*name.split(".", 2), "", ""][:3]
         node = graph.named(id)
         if name[1:] in TOTALS:
+            if name[1:] == TOTALS[-1] and (array < 0).any():
+                raise UserError("its record of the run is damaged.")
             arrays[name[1:]] = array
         elif node and weight.isidentifier() and (not memory or memory.isidentifier()):
             arrays[array_name((node.key, weight), memory)] = array

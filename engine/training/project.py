@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import UserError
-from engine.files import keep_copy, replacing
+from engine.files import flush, keep_copy, replacing
 from engine.graph import file as graph_file
 from engine.graph.document import Graph
 from engine.graph.meaning import network_meaning
@@ -65,6 +65,7 @@ def save_project(graph: Graph, state: RunState | None, path: Path, *, supersedes
     with replacing(path) as scratch:
         _refuse_foreign(path)
         scratch.write_bytes(graph_file.format_graph(graph, path.absolute().parent, explicit=True))
+        flush(scratch)  # Now, so that the graph follows the model into place with the least delay.
         if state:
             saved = write_model(Model(graph, state), beside, supersedes=supersedes)
         elif _holds_model(beside):

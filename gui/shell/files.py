@@ -169,9 +169,7 @@ class Files(QObject):
             return self.save_as()
         pair = zip((self.path, sibling(self.path)), _look_at(self.path), self._on_disk, strict=True)
         if changed := [file.name for file, now, known in pair if now not in (known, None)]:
-            question = (
-                f"{' and '.join(changed)} {'have' if changed[1:] else 'has'} been changed on disk meanwhile."
-            )
+            question = f"{' and '.join(changed)} {'have' if changed[1:] else 'has'} been changed on disk meanwhile."
             answer = choose(self._window, question, "Save under another name", "Replace it")
             if answer != "Replace it":
                 return answer is not None and self.save_as()

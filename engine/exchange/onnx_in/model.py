@@ -11,11 +11,11 @@ from onnx import inliner
 from engine.data.encoder import Encoder
 from engine.errors import UserError
 from engine.exchange import onnx_record
+from engine.exchange.onnx_in import limits
 from engine.exchange.onnx_in.tensors import Draft, Inexpressible, Tensor, native
 from engine.exchange.onnx_in.translate import Translator
 from engine.graph.analysis import Analysis
 from engine.graph.document import End, Graph
-from engine.graph.file import MOST_NODES
 from engine.ir.schema import Schema, Shape, shape_text
 from engine.nodes.catalog import NODE_TYPES
 from engine.nodes.loss import Loss
@@ -45,6 +45,7 @@ def import_onnx(path: Path, loss: str | None = None) -> Imported:
 
 def _load(path: Path) -> onnx.ModelProto:
     try:
+        limits.check_file(path)
         model = onnx.load(path, format="protobuf")
         if not model.graph.output:
             raise DecodeError
@@ -59,10 +60,9 @@ def _load(path: Path) -> onnx.ModelProto:
 
 
 def convert(model: onnx.ModelProto, loss: str | None = None) -> Imported:
+    limits.check_operators(model)
     if model.functions:
         model = inliner.inline_selected_functions(model, [(onnx_record.DOMAIN, onnx_record.NEIGHBORS)], exclude=True)
-    if len(model.graph.node) > MOST_NODES:
-        raise UserError(f"it has more than {MOST_NODES:,} operators.")
     name, batches, shape = _input(model.graph)
     record = _own_record(model, name)
     x = Tensor(("data", "x"), shape, shape) if record else _port(model.graph, name, shape)

@@ -1,5 +1,6 @@
 """One ONNX operator as its translation sees it, and the table of translations."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from engine.exchange.onnx_in.limits import check_made
 from engine.exchange.onnx_in.tensors import Draft, Inexpressible, Tensor
 from engine.ir.schema import Shape
 
@@ -87,6 +89,7 @@ class Operator:
         """From the whole output's shape at each batch size."""
         if any(shape != (batch, *shapes[0][1:]) for shape, batch in zip(shapes, self.batches, strict=True)):
             raise Inexpressible("it moves the batch axis or mixes its rows, which Gradwire keeps apart")
+        check_made(math.prod(shapes[0][1:]), "a row")
         return shapes[0][1:]
 
 

@@ -12,7 +12,7 @@ from onnx import numpy_helper
 
 from engine.errors import UserError
 from engine.exchange import onnx_record
-from engine.exchange.onnx_in import arithmetic, layers, shaping  # noqa: F401
+from engine.exchange.onnx_in import arithmetic, layers, limits, shaping  # noqa: F401
 from engine.exchange.onnx_in.operator import TRANSLATIONS, Fixed, Operator, attributes_of
 from engine.exchange.onnx_in.tensors import Draft, Inexpressible, Tensor
 
@@ -22,8 +22,6 @@ FOLDED = frozenset(
     Tile Transpose Unsqueeze Where""".split()  # noqa: SIM905
 )
 """Operators that are worked out at once when their inputs are all constants."""
-MOST_MADE = 10**8
-"""The most numbers that folding may make from a shape alone."""
 _STANDARD = ("", "ai.onnx")
 _LAYER_NAME = re.compile(r"(.+?)(?:\.weight|/kernel.*)")
 
@@ -43,9 +41,12 @@ class Translator:
         """`ids` names the nodes that operators become."""
         self.draft, self._graph, self._batches, self._ids = Draft(), model.graph, batches, ids
         self._opset = next((entry.version for entry in model.opset_import if entry.domain in _STANDARD), 1)
-        self.values: dict[str, Tensor | Fixed] = {
-            tensor.name: [numpy_helper.to_array(tensor)] * len(batches) for tensor in model.graph.initializer
-        }
+        self.values: dict[str, Tensor | Fixed] = {}
+        for tensor in model.graph.initializer:
+            try:
+                self.values[tensor.name] = [numpy_helper.to_array(tensor)] * len(batches)
+            except (ValueError, TypeError, KeyError):
+                raise UserError(f'its array "{tensor.name}" is damaged.') from None
 
     def run(self, first: str, last: str) -> Tensor:
         nodes = needed_nodes(self._graph, first, last)
@@ -104,8 +105,7 @@ class Translator:
         evaluator, results = ReferenceEvaluator(graph, opsets={"": self._opset}), list[list[Any]]()
         for trial in range(len(self._batches) if any(map(_varies, inputs)) else 1):
             arrays = [value[trial] if isinstance(value, list) else np.zeros(0, np.float32) for value in inputs]
-            if node.op_type in ("ConstantOfShape", "Expand", "Tile") and np.prod(arrays[-1], dtype=float) > MOST_MADE:
-                raise Inexpressible(f"it makes a constant of more than {MOST_MADE:,} numbers")
+            limits.check_fold(node, arrays)
             results.append(list(evaluator.run(None, {n: a for n, a in zip(node.input, arrays, strict=True) if n})))
         trials = results * (len(self._batches) // len(results))
         return [[np.asarray(outputs[place]) for outputs in trials] for place in range(len(node.output))]
