@@ -3,11 +3,13 @@
 import json
 import math
 import os
+import unicodedata
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from engine.data.builtin import BUILTIN
+from engine.data.words import quote
 from engine.errors import UserError
 from engine.files import require_file
 from engine.graph.document import End, Graph, Group, Node, Wire
@@ -44,9 +46,9 @@ def parse_graph(content: bytes | str, folder: Path) -> Graph:
     if len(content) > MOST_BYTES:
         raise UserError(f"it is larger than the {MOST_BYTES // 2**20} MB that a graph may be.")
     try:
-        written = json.loads(content)
+        written = json.loads(content, object_pairs_hook=_unrepeated)
     except json.JSONDecodeError as error:
-        raise UserError(f"it is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}.") from None
+        raise UserError(_json_fault(error)) from None
     except UnicodeDecodeError:
         raise UserError("it is not UTF-8 text.") from None
     except ValueError:
@@ -54,6 +56,27 @@ def parse_graph(content: bytes | str, folder: Path) -> Graph:
     except RecursionError:
         raise UserError(f"it is nested more than {DEEPEST} deep.") from None
     return from_json(written, folder)
+
+
+def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON would silently keep the last of two entries, which may not be the one that was just typed."""
+    entries = dict(pairs)
+    if len(entries) < len(pairs) and (
+        name := next((name for name, v in pairs if repr(v) != repr(entries[name])), None)
+    ):
+        raise UserError(f"{quote(name)} is given twice in one place, with different values.")
+    return entries
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    before, after, cause = error.doc[: error.pos].rstrip(), error.doc[error.pos :], error.msg.removesuffix(" at")
+    if not (before or after):
+        return "it is empty."
+    if before.endswith(",") and after.startswith(("]", "}")):
+        cause = "the comma before this bracket must go"
+    elif after.startswith(("//", "/*", "#")):
+        cause = "JSON has no comments"
+    return f"it is not valid JSON at line {error.lineno}, column {error.colno}: {cause}."
 
 
 def from_json(written: Any, folder: Path) -> Graph:
@@ -83,7 +106,7 @@ def from_json(written: Any, folder: Path) -> Graph:
 
 
 def check_version(version: Any, newest: int) -> None:
-    if type(version) is not int or version < 1:
+    if type(version) not in (int, float) or version % 1 != 0 or version < 1:
         raise UserError('its "version" is missing, or not a whole number.')
     if version > newest:
         raise UserError(f"it was saved in format version {version} by a newer Gradwire; this one reads {newest}.")
@@ -159,7 +182,10 @@ def with_paths(settings: Mapping[str, Any], convert: Callable[[str], str]) -> di
 
 def absolute(path: str, folder: Path) -> str:
     # A backslash is a separator, so that a graph typed on Windows opens anywhere.
-    return os.path.normpath(folder.absolute() / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111
+    typed = os.path.normpath(folder.absolute() / os.path.expanduser(path.replace("\\", "/")))  # noqa: PTH111
+    # macOS takes an accent as one character or as two, and other systems tell the two apart.
+    spellings = typed, unicodedata.normalize("NFC", typed), unicodedata.normalize("NFD", typed)
+    return next(filter(os.path.exists, spellings), typed)
 
 
 def _relative(path: str, folder: Path) -> str:

@@ -181,6 +181,8 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
     sound = all(0 <= count < 2**62 for count in counts) and 0 <= progress.optimizer_start <= progress.step
     if not sound or progress.history.stride < 1 or history.shape[1:] != (len(COLUMNS),):
         raise UserError("its record of the run is damaged.")
+    if not (np.abs(history[:, :2]) < 2**62).all():
+        raise UserError("the epochs and steps of its history are damaged.")
     progress.history.points = list(map(tuple, history.tolist()))
     arrays, origins = {}, {}
     for name, array in tensors.items():

@@ -21,6 +21,8 @@ from gui.shell.waiting import in_background, wait_until
 MOST_RECENT = 10
 SNAPSHOT_SECONDS = 10
 """How long a save waits for the trainer before it makes do with the latest checkpoint."""
+TRIFLING_SECONDS = 10
+"""Less training than this on an unedited lesson is not work to lose: pressing Space repeats it exactly."""
 
 
 Looks = tuple[str | None, ...]
@@ -53,6 +55,7 @@ class Files(QObject):
         self.path: Path | None = None
         self.title = "Untitled"
         self._folder: Path | None = None
+        self._shipped = False
         self._on_disk = Home().looks
         self._saved_run: tuple[int | None, int] | None = None
         """The number and step of the run that is on disk. A run that was just opened has no number yet."""
@@ -73,9 +76,10 @@ class Files(QObject):
 
     @property
     def modified(self) -> bool:
-        status = self._link.status
+        status, edits = self._link.status, self._document.undo_stack
         learned = status.trained and self._saved_run != (status.run, status.step)
-        return learned or not self._document.undo_stack.isClean()
+        trifling = self._shipped and not self.path and not edits.count() and status.seconds < TRIFLING_SECONDS
+        return (learned and not trifling) or not edits.isClean()
 
     @staticmethod
     def recent() -> list[Path]:
@@ -84,9 +88,11 @@ class Files(QObject):
     def new(self) -> None:
         self.adopt(Graph())
 
-    def open_copy(self, path: Path) -> None:
+    def open_copy(self, path: Path) -> bool:
         """Open a graph that ships with the app, so that saving cannot overwrite it."""
-        self.adopt(read_graph(path), title=path.stem)
+        if agreed := self.adopt(read_graph(path), title=path.stem):
+            self._shipped = True
+        return agreed
 
     def adopt(
         self, graph: Graph, state: RunState | None = None, title: str = "Untitled", home: Home | None = None
@@ -137,7 +143,12 @@ class Files(QObject):
     def _take(self, graph: Graph, state: RunState | None, home: Home, title: str) -> None:
         self.path, self._on_disk, self._stamps, self.title = home.path, home.looks, home.stamps, title
         self._saved_run = (None, state.progress.step) if state and home.stamps else None
-        self._document.load(graph)
+        self._shipped = False
+        try:
+            self._document.load(graph)
+        except Exception:
+            self.path = None  # Or the next save would put the old document in the new one's file.
+            raise
         self._link.open(self._document.graph, state)
         self.changed.emit()
 

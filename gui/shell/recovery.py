@@ -114,7 +114,10 @@ class Recovery(QObject):
             self._writing = self._writer.submit(self._write, graph, state, about)
 
     def _write(self, graph: Graph, state: RunState | None, about: _About) -> None:
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"Cannot write {error.filename}: {error.strerror}.") from None
         self._lock = self._lock or _lock(self._folder)
         write_bytes(self._folder / GRAPH, format_graph(graph, self._folder))
         write_bytes(self._folder / ABOUT, about.written())

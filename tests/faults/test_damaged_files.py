@@ -9,7 +9,7 @@ from tests.support.commands import gradwire, result
 
 CASES = {
     "graph": [*range(100), 173, 436],
-    "model": [*range(40), 148, 439],
+    "model": [*range(40), 148, 207, 439],
     "onnx": range(60),
 }
 

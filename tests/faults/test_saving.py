@@ -79,11 +79,12 @@ def test_what_a_killed_save_left_is_cleared_away_but_not_a_save_under_way():
     assert not old.exists() and new.exists()
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write anywhere")
 @pytest.mark.parametrize("locked", [Path(), MODEL], ids=["folder", "file"])
 def test_a_read_only_place_is_refused_before_training(locked):
     before = contents()
     locked.chmod(0o555)
+    if os.access(locked, os.W_OK):
+        pytest.skip("root may write anywhere")
     outcome = gradwire("train", GRAPH, "--epochs", 10**9)
     locked.chmod(0o755)
     assert outcome.status == 1 and "Cannot write" in outcome.err and contents() == before
