@@ -230,7 +230,10 @@ class Scene(QObject):
         giver, taker = self.cards[wire.source[0]], self.cards[wire.target[0]]
         start, end = giver.socket(wire.source, True), taker.socket(wire.target, False)
         if start and end and (giver is not taker or giver.group is None):
-            self.links[wire] = link = Link(wire, start.point, end.point, start.target, QPainterPath(start.point))
+            # Until `_settle` routes it, a line that touches both cards, so that it is found from either.
+            line = QPainterPath(start.point)
+            line.lineTo(end.point)
+            self.links[wire] = link = Link(wire, start.point, end.point, start.target, line)
             self.link_index.put(link, link.bounds)
 
     def _drop_link(self, wire: Wire) -> None:

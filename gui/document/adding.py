@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from PySide6.QtCore import QPointF
@@ -73,7 +74,7 @@ def add_after(document: Document, offer: Offer, anchor: Collection[str], at: QPo
     if last.inputs and not last.outputs and offer.inputs:
         wires = wiring.wires_at(graph, (last.key, last.inputs[0].name))[:1]
         source, spot = (wires[0].source if wires else None), beside.topLeft()
-    with document.macro(f"Add {offer.title}"):
+    with document.macro(f"Add {offer.title}"), placing.kept_arranged(document) if at is None else nullcontext():
         spliced = wires if offer.passes_through else []
         added = add(document, offer, placing.snap(spot) if at is None else at, source=source, wires=spliced)
         if not spliced:

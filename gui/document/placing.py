@@ -1,7 +1,8 @@
 """Edits that move nodes: by hand, out of the way of others, or all into place."""
 
 import math
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from PySide6.QtCore import QPointF, QRectF
@@ -12,6 +13,9 @@ from engine.graph.file import FARTHEST
 from engine.graph.layout import FRAME, FRAME_TITLE, GAP_X, GAP_Y, STEP, Size
 from gui.document.document import Document
 from gui.document.footprint import card_size, footprint
+
+MOST_KEPT_ARRANGED = 40
+"""In a larger graph, one new node would move too many others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +80,27 @@ def arrange(document: Document, keys: Collection[str] | None = None) -> None:
     """Lay out these nodes where they stand, or else the whole graph."""
     origin = snap(bounds(document.graph, keys).topLeft()) if keys else QPointF()
     with document.macro("Arrange"):
-        for key, (x, y) in layout.arrange(document.graph, footprint, keys).items():
-            document.put(replace(document.graph[key], position=(origin.x() + x, origin.y() + y)))
+        _put_in_place(document, keys, origin)
         if keys:
             step_clear(document, keys)
+
+
+@contextmanager
+def kept_arranged(document: Document) -> Iterator[None]:
+    """A graph that stood as the layout would have it does so after the edit too, so a growing chain wraps into rows."""
+    graph = document.graph
+    offsets = set()
+    if len(graph) <= MOST_KEPT_ARRANGED:
+        places = layout.arrange(graph, footprint).items()
+        offsets = {(corner(graph[key])[0] - x, corner(graph[key])[1] - y) for key, (x, y) in places}
+    yield
+    if len(offsets) == 1:
+        _put_in_place(document, None, QPointF(*offsets.pop()))
+
+
+def _put_in_place(document: Document, keys: Collection[str] | None, origin: QPointF) -> None:
+    for key, (x, y) in layout.arrange(document.graph, footprint, keys).items():
+        document.put(replace(document.graph[key], position=(origin.x() + x, origin.y() + y)))
 
 
 def step_clear(document: Document, keys: Collection[str], *, tight: bool = False) -> None:

@@ -179,3 +179,33 @@ def test_lenet_is_built_by_mouse(open_editor):
 def test_a_node_dropped_on_the_targets_wire_stays_loose(editor):
     editor.from_palette("Dropout", editor.along("data.y>loss.target"))
     assert editor.node("dropout") and editor.wires == set(CHAIN)
+
+
+def build_by_keys(editor, *names):
+    for name in names:
+        editor.search(name)
+
+
+def test_a_chain_built_by_keys_wraps_into_rows_and_stays_in_view(open_editor):
+    editor = open_editor(graph_of({}), DIGITS)
+    build_by_keys(editor, "input", "conv", "relu", "pool", "conv", "relu", "pool", "dense")
+    with editor.one_step():
+        editor.search("cross-entropy")
+    cards = list(editor.canvas.scene.card_index)
+    assert len(cards) == 9 and len({card.rect.top() for card in cards}) == 2 and not editor.overlaps()
+    assert all(editor.canvas.visible_area().contains(card.rect) for card in cards)
+
+
+def test_adding_by_keys_leaves_a_layout_made_by_hand(editor):
+    editor.drag(editor.title("data"), editor.title("data") + QPointF(0, 64))
+    heights = {node.id: node.position[1] for node in editor.graph.nodes()}
+    editor.select("bend")
+    build_by_keys(editor, "dense", "tanh", "dense", "tanh")
+    assert {id: editor.node(id).position[1] for id in heights} == heights
+
+
+def test_a_long_wire_is_still_drawn_when_only_its_far_end_moves(editor):
+    editor.select("loss")
+    editor.keys("Shift+Right")
+    editor.drag(editor.title("loss"), editor.title("loss") + QPointF(32, 0))
+    assert editor.along("data.y>loss.target", 1) == editor.input("loss", 1)

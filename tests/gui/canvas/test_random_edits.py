@@ -35,7 +35,7 @@ def looks(scene):
         key: (c.keys, c.rect, c.title, c.name, c.settings, c.inputs, c.outputs, c.status)
         for key, c in scene.cards.items()
     }
-    links = {wire: (link.start, link.end) for wire, link in scene.links.items()}
+    links = {wire: (link.start, link.end, link.path.currentPosition()) for wire, link in scene.links.items()}
     return cards, links, [(frame.title, frame.keys, frame.rect) for frame in scene.frame_index]
 
 
