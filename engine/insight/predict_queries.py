@@ -1,5 +1,6 @@
 """Using the network: on a typed row, a drawing, a picture or a whole file."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +9,7 @@ import numpy as np
 
 from engine.data.encode import Encoded, encode_drawing, encode_file, encode_row
 from engine.data.encoder import Encoder
+from engine.data.words import count
 from engine.errors import UserError
 from engine.files import write_bytes
 from engine.graph.structure import Structure
@@ -15,6 +17,7 @@ from engine.insight.archive import ArchiveContext
 from engine.insight.query import Context, Query
 from engine.insight.report import write_report
 from engine.insight.report_scores import Scored, score_file, score_splits
+from engine.sweep.table import Table
 from engine.training.answers import decisions, in_user_units, probabilities
 from engine.training.network import Network
 from engine.training.predictions import csv_text, prediction_columns
@@ -115,7 +118,9 @@ class PredictFile(Query):
         write_bytes(self.out, text.encode(errors="backslashreplace"))
         warned = sum(map(bool, encoded.warnings))
         done = f"Wrote {len(raw):,} predictions to {self.out.name}" + f", {warned:,} with a warning" * bool(warned)
-        return [f"{done}.", *encoded.notes]
+        causes = Counter(cause for warning in encoded.warnings if warning for cause in warning.split("; "))
+        commonest = [f"In {count(rows, 'row')}, {cause}." for cause, rows in causes.most_common(2)]
+        return [f"{done}.", *commonest, *encoded.notes]
 
 
 @dataclass(frozen=True)
@@ -133,6 +138,7 @@ class WriteReport(Query):
     title: str
     scored_file: Path | None = None
     """Labelled rows to score beside the splits."""
+    sweep: tuple[Table, int] | None = None
 
     def answer(self, context: Context) -> None:
         network, state, dataset = _trainer(context).network, _state(context), context.loaded
@@ -142,4 +148,4 @@ class WriteReport(Query):
         scores = score_splits(network, dataset, state, context.report) if dataset else []
         if self.scored_file:
             scores.append(score_file(network, self.scored_file, state.baseline, dataset, context.report))
-        write_report(self.out, self.title, network, state, dataset, scores)
+        write_report(self.out, self.title, network, state, dataset, scores, self.sweep)

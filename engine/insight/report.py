@@ -12,10 +12,12 @@ from engine.files import write_bytes
 from engine.insight.report_figures import confusion_figure, fit_figure, graph_figure, learning_figure
 from engine.insight.report_scores import Scored
 from engine.ir.schema import shape_text
+from engine.sweep.table import Table, score_text
 from engine.training.equation import equations
 from engine.training.network import Network
 from engine.training.state import RunState
 
+MOST_CANDIDATES = 8
 _STYLE = """
 body { font: 13px/1.4 system-ui, sans-serif; color: #1e232c; background: #fff; max-width: 800px; margin: 20px auto;
   padding: 0 16px; overflow-wrap: anywhere }
@@ -37,14 +39,21 @@ polyline.training { stroke: #1f74c4; stroke-width: 1.5 } polyline.validation { s
 
 
 def write_report(
-    path: Path, title: str, network: Network, state: RunState, dataset: Dataset | None, scores: Sequence[Scored]
+    path: Path,
+    title: str,
+    network: Network,
+    state: RunState,
+    dataset: Dataset | None,
+    scores: Sequence[Scored],
+    sweep: tuple[Table, int] | None = None,
 ) -> None:
-    """`dataset` is the training data, if it is at hand."""
+    """`dataset` is the training data, if it is at hand. `sweep` has the place of the row that the model came from."""
     body = [
         f"<h1>{escape(title)}</h1>",
         f'<p class="lead">{escape(_verdict(network, scores))}</p>',
         *(["<h2>Scores</h2>", _score_table(scores, network)] if scores else []),
         _plots(network, state, scores),
+        *(["<h2>How the settings were chosen</h2>", _sweep_table(*sweep)] if sweep else []),
         "<h2>Network</h2>",
         graph_figure(network.analysis),
         _facts(_training(network, state)),
@@ -107,6 +116,31 @@ def _score_table(scores: Sequence[Scored], network: Network) -> str:
     )
 
 
+def _sweep_table(table: Table, chosen: int) -> str:
+    """The best candidates, the chosen one and the baselines."""
+    done = sorted((row for row in table.candidates if row.status == "done"), key=lambda row: row.validation["loss"])
+    picked, second = table.rows[chosen], table.second_measure or "loss"
+    shown = [row for place, row in enumerate(done) if place < MOST_CANDIDATES or row is picked]
+    names = dict.fromkeys(("loss", "loss_se", second))
+    titles = {
+        "loss": "Validation loss",
+        "loss_se": "Its standard error",
+        "accuracy": "Accuracy",
+        "mse": "Mean squared error",
+    }
+    lines = [f"<tr><th></th>{''.join(f'<th>{titles[name]}</th>' for name in names)}</tr>"]
+    for row in shown + table.baselines:
+        cells = "".join(f"<td>{score_text(name, row.validation.get(name))}</td>" for name in names)
+        title = escape(row.candidate.title)
+        lines.append(f"<tr><td>{f'<b>{title}</b> (this model)' if row is picked else title}</td>{cells}</tr>")
+    over = f"by {table.folds}-fold cross-validation" if table.folds > 1 else "on held-out rows"
+    return (
+        f'<table class="scores">{"".join(lines)}</table>\n'
+        f"<p><small>{count(len(done), 'candidate')} scored {over}, without the test rows. "
+        "These scores made the choice, so they flatter the chosen one a little.</small></p>"
+    )
+
+
 def _plots(network: Network, state: RunState, scores: Sequence[Scored]) -> str:
     progress, schema = state.progress, network.encoder.schema
     figures = [
@@ -154,8 +188,9 @@ def _data(network: Network, state: RunState, dataset: Dataset | None) -> Iterabl
     else:
         sides = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
         how = f"at random with seed {data.split_seed}" if data.split == "random" else "in order"
-        sizes = ", ".join(f"{len(rows):,} {side}" for side, rows in sides.items())
-        yield "Rows", f"{sizes}. Rows that did not come with a side were split {how}."
+        sizes = ", ".join(f"{len(rows):,} {side}" for side, rows in sides.items() if len(rows))
+        held_out = len(dataset.validation) or len(dataset.test)
+        yield "Rows", f"{sizes}." + f" Unless the data came already split, it was split {how}." * bool(held_out)
     used = [coding.name for coding in encoder.inputs]
     yield "Reads", some(used, 40) if used else f"images of {shape_text(encoder.schema.x_shape)}"
     known = {*used, *(coding.name for coding in encoder.outputs)}

@@ -24,7 +24,7 @@ def value_text(coding: Coding, value: float) -> str:
         return str(np.datetime64(round(value), "D"))
     spread = (coding.high or 0) - (coding.low or 0)
     digits = max(0, 2 - int(np.floor(np.log10(spread)))) if spread > 0 else 6
-    return np.format_float_positional(value, digits, trim="-")
+    return np.format_float_positional(round(value, digits) or 0.0, digits, trim="-")  # Never "-0".
 
 
 def _typical(coding: Coding) -> float:

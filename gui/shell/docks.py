@@ -3,7 +3,7 @@
 from functools import partial
 
 from PySide6.QtCore import QByteArray, QObject, Qt, Signal
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStyle, QTabWidget, QWidget
 
 from gui.actions import Action
 from gui.widgets import having
@@ -29,12 +29,18 @@ class Docks(QObject):
         self._widgets: dict[str, QWidget] = {}
         self._on_screen: set[str] = set()
         self._movable = False
+        self._forgotten: list[str] = []
+        self._lent: dict[str, tuple[int, int]] = {}
+        """For a panel that has been made taller: its height before and after."""
         window.setDockOptions(QMainWindow.DockOption.AllowTabbedDocks | QMainWindow.DockOption.AllowNestedDocks)
         window.setTabPosition(Area.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         window.setCorner(Qt.Corner.BottomLeftCorner, Area.LeftDockWidgetArea)
         window.setCorner(Qt.Corner.BottomRightCorner, Area.RightDockWidgetArea)
 
-    def add(self, panel: Panel) -> None:
+    def add(self, panel: Panel, *, remembered: bool = True) -> None:
+        """A panel that would have nothing to show at the next start is not `remembered`."""
+        if not remembered:
+            self._forgotten.append(panel.name)
         dock = having(QDockWidget(panel.title, self._window), objectName=panel.name)
         dock.setWidget(QWidget())
         dock.visibilityChanged.connect(partial(self._seen, panel.name))
@@ -58,6 +64,22 @@ class Docks(QObject):
 
     def on_screen(self, name: str) -> bool:
         return name in self._on_screen
+
+    def lend_height(self, name: str, height: int) -> None:
+        """Make a panel under the canvas at least this tall, until it leaves the screen."""
+        dock, height = self._panels[name][1], min(height, self._window.height() // 2)
+        below = not dock.isFloating() and self._window.dockWidgetArea(dock) == _AREAS["bottom"]
+        if below and name not in self._lent and self._bottom_height() < height:
+            self._lent[name] = self._bottom_height(), height
+            self._window.resizeDocks([dock], [height], Qt.Orientation.Vertical)
+
+    def state(self) -> QByteArray:
+        """For the next start."""
+        for name in self._forgotten:
+            self._panels[name][1].hide()
+        if layout := self._window.layout():
+            layout.activate()
+        return self._window.saveState()
 
     def arrange(self, saved: QByteArray | None = None) -> None:
         """As saved, or as at the first start."""
@@ -118,3 +140,20 @@ class Docks(QObject):
             self._on_screen ^= {name}
             if set_watching := getattr(self.widget(name), "set_watching", None):
                 set_watching(visible)
+            if not visible:
+                self._take_back_height(name)
+
+    def _take_back_height(self, name: str) -> None:
+        """Unless the user has chosen another height since."""
+        dock = self._panels[name][1]
+        before, lent = self._lent.pop(name, (0, None))
+        if lent == self._bottom_height():
+            sharing = [dock, *self._window.tabifiedDockWidgets(dock)]
+            self._window.resizeDocks(sharing, [before] * len(sharing), Qt.Orientation.Vertical)
+
+    def _bottom_height(self) -> int:
+        """With the tabs, as `resizeDocks` counts it."""
+        window, middle = self._window, self._window.centralWidget()
+        assert middle is not None
+        separator = window.style().pixelMetric(QStyle.PixelMetric.PM_DockWidgetSeparatorExtent, None, window)
+        return window.statusBar().y() - middle.y() - middle.height() - separator

@@ -140,6 +140,6 @@ class Window(QMainWindow):
         if event.isAccepted():
             settings = QSettings()
             settings.setValue("geometry", self.saveGeometry())
-            settings.setValue("panels", self.saveState())
+            settings.setValue("panels", self.docks.state())
             self.link.close()
             self.document.undo_stack.blockSignals(True)  # It would announce that it is empty as it is destroyed.

@@ -36,5 +36,5 @@ def install(bench: Workbench) -> None:
             widget.row_menu.connect(offer)  # type: ignore[attr-defined]
 
     bench.docks.built.connect(meet)
-    bench.docks.add(Panel("sweep", "Sweep", "bottom", build, shown=False))
+    bench.docks.add(Panel("sweep", "Sweep", "bottom", build, shown=False), remembered=False)
     bench.add_actions([Action(TITLE, "Train", set_up, 20, "Ctrl+Shift+T", "chart-bell-curve-cumulative")])

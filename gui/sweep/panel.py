@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtWidgets import QDockWidget, QProgressBar, QSplitter, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from engine.data.words import count
 from engine.errors import UserError
@@ -13,7 +13,7 @@ from engine.graph.meaning import network_meaning, settings_in_force
 from engine.live.messages import Control
 from engine.sweep.conduct import CANCELLED
 from engine.sweep.request import FILE, Request
-from engine.sweep.table import Row
+from engine.sweep.table import Row, Table
 from engine.sweep.winner import final_graph
 from engine.training.predictions import csv_text
 from gui import theme
@@ -28,7 +28,7 @@ from gui.widgets import having
 from gui.workbench import Workbench
 
 HEIGHT = 350
-"""What the panel asks for when a sweep starts, if it has less."""
+"""What the panel asks for while it shows a sweep, if it has less."""
 EMPTY = "Which degree, which size, which λ? Right-click a setting and choose “Try several values”, or press New sweep."
 
 
@@ -39,6 +39,8 @@ class SweepPanel(QWidget):
         self._asked: Request | None = None
         self._familiar: list[object] = []
         """The meanings of the graph that the table is about, and of those applied from it."""
+        self._applied: list[tuple[object, int]] = []
+        """The latter, each with its row's place."""
         self.plot, self.table, self.fits = ScoresPlot(), ScoresTable(), Fits()
         self.views = having(QTabBar(), focusPolicy=Qt.FocusPolicy.TabFocus, usesScrollButtons=False)
         for title in ("Scores", "Fits"):
@@ -79,6 +81,7 @@ class SweepPanel(QWidget):
         self.fits.currentRowChanged.connect(self._choose)
         self.measure.activated.connect(self._draw)
         theme.events().changed.connect(self._restyle)
+        self._bench.document.loaded.connect(self._step_back)
         self._bench.window.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -98,15 +101,26 @@ class SweepPanel(QWidget):
         self._asked = self.dialog.request()
         self.runner.start(self._asked)
         self._bench.docks.show("sweep")
-        window, dock = self._bench.window, self.parent()
-        wanted = min(HEIGHT, window.height() // 2)
-        if isinstance(dock, QDockWidget) and not dock.isFloating():
-            window.resizeDocks([dock], [max(wanted, dock.height())], Qt.Orientation.Vertical)
+        self.set_watching(True)
+
+    def set_watching(self, watching: bool) -> None:
+        if watching and self._asked:
+            self._bench.docks.lend_height("sweep", HEIGHT)
+
+    def _step_back(self) -> None:
+        """The table is about the document that has gone."""
+        if self._bench.docks.on_screen("sweep") and not self.runner.running:
+            self._bench.docks.show("errors")
+
+    def choice(self) -> tuple[Table, int] | None:
+        """The table and the place in it of the open graph's settings, if they were applied from it."""
+        table, meaning = self.runner.table, _meaning(self._bench.document.graph)
+        return next(((table, place) for applied, place in self._applied if table and applied == meaning), None)
 
     def _begin(self) -> None:
         table = self.runner.table
         assert table is not None and self._asked is not None
-        self._familiar = [_meaning(self._asked.first)]
+        self._familiar, self._applied = [_meaning(self._asked.first)], []
         self.measure.clear()
         self.measure.addItem(TITLES["loss"].capitalize(), "loss")
         self.table.begin(table)
@@ -184,8 +198,9 @@ class SweepPanel(QWidget):
 
     def _apply(self) -> None:
         row, document, link = self._to_apply(), self._bench.document, self._bench.link
-        if row is None:
+        if row is None or self.runner.table is None:
             return
+        place = next(place for place, each in enumerate(self.runner.table.rows) if each is row)
         graph, words = final_graph(row)
         familiar = _meaning(document.graph) in self._familiar
         question = "The graph has changed since this sweep began. Undo will bring it back."
@@ -200,9 +215,11 @@ class SweepPanel(QWidget):
             graph = _in_place_of(current, graph)
         document.replace_network(graph, f"Apply {row.candidate.title}")
         self._familiar.append(_meaning(document.graph))
+        self._applied.append((self._familiar[-1], place))
         link.send(Control("reset"))
+        # Said once the trainer has caught up, or its notice of a changed split would replace it.
+        link.ask(None, lambda _: self._bench.say(f"Training {words}."))
         link.send(Control("train"))
-        self._bench.say(f"Training {words}.")
 
     def _export(self) -> None:
         files, table = self._bench.files, self.runner.table

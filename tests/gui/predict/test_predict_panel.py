@@ -5,9 +5,11 @@ import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF
 
+from engine.data.encoder import Coding
 from engine.graph.suggest import suggest
 from engine.insight.data_queries import facts_of
 from engine.paths import ASSETS
+from gui.predict.inputs import value_text
 from tests.support.nets import affine, chain
 from tests.support.panels import click, drop, load, stroke, type_into, write_houses
 from tests.support.windows import PATIENCE_MS, name_next_file, settle
@@ -103,3 +105,15 @@ def test_drawn_digits_of_any_size_and_dropped_images_are_read(qtbot, app, tmp_pa
     Image.fromarray(pixels).resize((112, 112)).convert("RGB").save(tmp_path / "zero.png")
     drop(panel, tmp_path / "zero.png")
     qtbot.waitUntil(lambda: panel.result.verdict == "0")
+
+
+def test_the_commonest_warnings_of_a_file_are_named(qtbot, houses, tmp_path):
+    (new := tmp_path / "new.csv").write_text("place,area\ntown,\ncountry,\ntown,40\n")
+    name_next_file(tmp_path / "out.csv")
+    drop(houses, new)
+    qtbot.waitUntil(lambda: "2 with a warning" in houses.outcome.text())
+    assert 'In 2 rows, "area" is missing and was filled.' in houses.outcome.text()
+
+
+def test_a_mean_just_below_zero_starts_its_field_at_plain_zero():
+    assert value_text(Coding("x", low=-4, high=4), -0.001) == "0"

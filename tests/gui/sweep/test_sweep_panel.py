@@ -130,3 +130,41 @@ def test_training_goes_on_beside_a_sweep_which_ends_with_all_its_processes(qtbot
     qtbot.waitUntil(lambda: not panel.runner.running and all(map(gone, processes)), timeout=PATIENCE_MS)
     assert column(panel, 1)[1] == "cancelled" and panel.apply.isEnabled()
     assert ("unexpectedly" if ending == "crash" else "cancelled") in panel.remark.text()
+
+
+def test_the_report_tells_of_the_sweep_only_while_the_graph_is_its_winner(qtbot, window, tmp_path):
+    def report():
+        settle(qtbot, window)
+        (path := tmp_path / "report.html").unlink(missing_ok=True)
+        name_next_file(path)
+        window.commands["Report as HTML…"].trigger()
+        qtbot.waitUntil(path.exists, timeout=PATIENCE_MS)
+        return path.read_text()
+
+    panel = set_up(window, polynomial(CURVE), "poly", "degree", "1, 5")
+    finish(qtbot, panel)
+    click(panel.apply)
+    page = report()
+    assert "<b>poly.degree = 5</b> (this model)" in page and "2 candidates scored by 5-fold cross-validation" in page
+    assert "poly.degree = 1" in page and "constant guess</td>" in page
+    window.document.set_settings(["poly"], {"degree": 2})
+    assert "cross-validation" not in report()
+
+
+def test_the_canvas_gets_its_room_back_when_the_sweep_is_out_of_sight(qtbot, window):
+    panel = set_up(window, polynomial(CURVE), "poly", "degree", "1, 5")
+    height = window.canvas.height()
+    finish(qtbot, panel)
+    assert window.canvas.height() < height - 50
+    window.files.may_close = lambda: True
+    window.files.adopt(polynomial(CURVE))
+    qtbot.waitUntil(lambda: window.docks.on_screen("errors") and window.canvas.height() == height)
+
+
+def test_the_next_start_has_neither_an_empty_sweep_nor_its_height(qtbot, window):
+    panel = set_up(window, polynomial(CURVE), "poly", "degree", "1, 5")
+    height = window.canvas.height()
+    finish(qtbot, panel)
+    saved_state = window.docks.state()
+    window.docks.arrange(saved_state)
+    qtbot.waitUntil(lambda: not window.docks.on_screen("sweep") and window.canvas.height() == height)
