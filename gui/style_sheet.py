@@ -32,6 +32,7 @@ def style_sheet(colors: Mapping[str, QColor]) -> str:
     QToolButton {{ border: 0; border-radius: 5px; padding: 4px; }}
     QToolButton:hover {{ background: {c["hover"]}; }}
     QToolButton:pressed, QToolButton:checked {{ background: {c["chosen"]}; }}
+    QDialogButtonBox {{ dialogbuttonbox-buttons-have-icons: 0; }}
     QPushButton {{ background: {c["raised"]}; border: 1px solid {c["border"]}; border-radius: 5px; padding: 4px 12px; }}
     QPushButton:hover, QPushButton:focus {{ border-color: {c["accent"]}; }}
     QPushButton:pressed, QPushButton:checked {{ background: {c["chosen"]}; }}

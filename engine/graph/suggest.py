@@ -38,7 +38,7 @@ def suggest(data: Mapping[str, Any], facts: Facts, *, linear: bool = False, repl
     hidden, training = _layers(facts) if not linear else ([], _linear_training(facts))
     two_way = facts.task == "labels" or (facts.task == "classes" and facts.classes == 2)
     loss = "squared_loss" if facts.task == "values" else "logistic_loss" if two_way else "softmax_loss"
-    last = "prediction" if facts.task == "values" else "scores"
+    last = "estimate" if facts.task == "values" else "scores"
     end: End = (source.key, "x")
     for name, kind, settings in (*hidden, (last, "affine", {"units": "auto"}), ("loss", loss, {})):
         node = graph.new_node(kind, settings, name=name)

@@ -47,6 +47,7 @@ class Brush(QObject):
         self.classes, self.value = having(Combo(), toolTip="The class to paint"), QDoubleSpinBox(prefix="value ")
         self.value.setRange(-1e9, 1e9)
         self.value.setDecimals(3)
+        self.value.setMinimumWidth(90)  # Room for its longest number would widen the panel.
         self.eraser, self.clear = having(button("Erase", self._dress), checkable=True), button("Restore", self._clear)
         self.eraser.setToolTip("The right button erases too")
         self.clear.setToolTip("Remove the painted points, and bring back the erased ones")

@@ -25,6 +25,7 @@ from gui.inspector.pictures import CurvePlot, Formula, Typesetter
 from gui.widgets import having
 from gui.workbench import Workbench
 
+LONGEST_TITLE = 140
 _EMPTY = {"l1": "as training", "l2": "as training", "stride": "as size", "weight": "not typed", "bias": "not typed"}
 """What it means to leave a setting empty."""
 
@@ -54,6 +55,8 @@ class NamedPage(Page):
         self.name.editingFinished.connect(self._rename)
         self.sizes = Line(tone="muted")
         title = Line(definition.title if definition else self.node.type, "heading")
+        title.ensurePolished()
+        title.setMinimumWidth(min(title.sizeHint().width(), LONGEST_TITLE))
         self.add(beside(title, self.name, None, self.sizes), self.problem)
 
     @property
@@ -65,6 +68,7 @@ class NamedPage(Page):
         if not self.name.isModified():
             self.name.setText(self.node.id)
         self.sizes.setText(self._sizes())
+        self.sizes.setToolTip(self.sizes.text())
         self.show_problems(self.key)
 
     def _sizes(self) -> str:
@@ -77,7 +81,7 @@ class NamedPage(Page):
             return " · ".join(f"{name}: {shape_text(signal.shape)}" for name, signal in ports if signal)
         shapes = ", ".join(shape_text(signal.shape) for signal in site.inputs[:4]) if site else ""
         count = analysis.parameters(self.key)
-        parameters = f" · {count:,} parameter{'s' * (count > 1)}" if count else ""
+        parameters = f" · {count:,} param{'eter' * (len(shape) < 3)}{'s' * (count > 1)}" if count else ""
         return f"{shapes} → {shape_text(shape)}{parameters}".removeprefix(" → ")
 
     def _rename(self) -> None:

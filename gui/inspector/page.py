@@ -54,7 +54,7 @@ class Page(QWidget):
             self.body.addWidget(widget)
 
     def show_problems(self, key: str | None) -> None:
-        problems = self.document.problems(key)
+        problems = self.document.problems(key) if len(self.document.graph) else []  # An empty canvas is no mistake.
         tone = "error" if any(problem.blocking for problem in problems) else "warning"
         self.problem.say("\n".join(problem.message for problem in problems), tone)
 

@@ -7,9 +7,10 @@ from engine.live.messages import Picture
 from engine.nodes.settings import describe
 from engine.nodes.training import Training
 from gui import theme
-from gui.inspector.editors import Entry
+from gui.inspector.editors import Choice, Entry
 from gui.inspector.page import Page, prior_text
 from gui.inspector.parts import Line, Text, beside
+from gui.inspector.values import title_of
 from gui.workbench import Workbench
 
 _FIRST = ("optimizer", "learning_rate", "batch_size", "epochs", "l1", "l2", "patience", "schedule")
@@ -25,7 +26,8 @@ class TrainingPage(Page):
         self.equation.setFont(theme.font(13, bold=True))
         self.add(beside(Line("Training", "heading"), None, self.size_text), self.problem, self.equation)
         patience = Entry(describe(Training)["patience"], "off")
-        self.form = self.add_form(Training, (), self._names(), {"patience": patience})
+        optimizer = Choice([(title_of(name), name) for name in describe(Training)["optimizer"].choices])
+        self.form = self.add_form(Training, (), self._names(), {"patience": patience, "optimizer": optimizer})
 
     def outline(self) -> Hashable:
         return self._names(), tuple(self.subject(Training, ()).unknown())

@@ -7,6 +7,7 @@ from typing import Any
 from engine.errors import UserError
 from engine.nodes.settings import SettingInfo
 
+_NAMES = {"sgd": "SGD", "rmsprop": "RMSprop", "cpu": "CPU", "numpy": "NumPy", "cuda": "CUDA"}
 MIXED = object()
 """The value of a setting on which the selected nodes differ."""
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
@@ -113,3 +114,8 @@ def _allows(info: SettingInfo, value: float) -> bool:
     low = info.minimum is None or value > info.minimum or (value == info.minimum and not info.open_minimum)
     high = info.maximum is None or value < info.maximum or (value == info.maximum and not info.open_maximum)
     return low and high
+
+
+def title_of(value: Any) -> str:
+    """An optimiser or a device, spelled as a name."""
+    return _NAMES.get(value, value.replace("_", " ").capitalize()) if isinstance(value, str) else str(value)

@@ -86,7 +86,8 @@ class BoundaryPlot(Plot):
             entries = [Entry("prediction", colors.text)]
         elif not points.classes:
             ends = zip(self._targets, colors.signed[[0, -1]].tolist(), strict=True)
-            entries = [Entry(f"{points.target} {number(value)}", QColor(*color), "dot") for value, color in ends]
+            entries = [Entry(number(value), QColor(*color), "dot") for value, color in ends]
+            entries.insert(0, Entry(f"{points.target}:", colors.text, "none"))
         neutral = theme.mix(colors.background, colors.muted, 0.6)
         splits = [Entry("training", colors.train if by_split else neutral, "dot")]
         if len(points.splits["validation"][1]):

@@ -15,22 +15,18 @@ from engine.nodes.settings import describe
 from engine.nodes.training import Training
 from gui import theme
 from gui.actions import Action
+from gui.inspector.values import title_of
 from gui.widgets import having
 from gui.workbench import Workbench
 
 PACES = (0.1, 0.3, 1, 2, 5, 10, 20, 50, 100, 300, 1000, None)
 """Epochs a second, ending in flat out."""
 FIRST_PACE = 20
-_TITLES = {"sgd": "SGD", "rmsprop": "RMSprop", "cpu": "CPU", "numpy": "NumPy", "cuda": "CUDA"}
 _OFFERS: dict[str, tuple[Any, ...]] = {
     "optimizer": describe(Training)["optimizer"].choices,
     "learning_rate": (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3),
     "batch_size": (1, 4, 10, 16, 32, 64, 128, 256, "all"),
 }
-
-
-def _title(value: Any) -> str:
-    return _TITLES.get(value, value.replace("_", " ").capitalize()) if isinstance(value, str) else str(value)
 
 
 class _Box(QComboBox):
@@ -66,7 +62,7 @@ class TrainBar(QToolBar):
         spacer.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Preferred)
         self.addWidget(spacer)
         self.device = having(_Box(), toolTip="Where the network is computed", focusPolicy=Qt.FocusPolicy.TabFocus)
-        self.device.addItems(list(map(_title, DEVICES)))
+        self.device.addItems(list(map(title_of, DEVICES)))
         self.device.setMinimumContentsLength(9)
         self.device.activated.connect(self._use_device)
         self.addWidget(self.device)
@@ -116,7 +112,7 @@ class TrainBar(QToolBar):
 
     def _setting_box(self, name: str) -> QComboBox:
         box = having(_Box(), toolTip=describe(Training)[name].help, maxVisibleItems=12, editable=name != "optimizer")
-        box.addItems(list(map(_title, _OFFERS[name])))
+        box.addItems(list(map(title_of, _OFFERS[name])))
         box.setFocusPolicy(Qt.FocusPolicy.StrongFocus if box.isEditable() else Qt.FocusPolicy.TabFocus)
         box.activated.connect(lambda: self._apply(name))
         if editor := box.lineEdit():
@@ -130,7 +126,7 @@ class TrainBar(QToolBar):
     def _apply(self, name: str) -> None:
         box, document = self.boxes[name], self._bench.document
         text = box.currentText().strip()
-        value: Any = next((offer for offer in _OFFERS[name] if _title(offer).lower() == text.lower()), text)
+        value: Any = next((offer for offer in _OFFERS[name] if title_of(offer).lower() == text.lower()), text)
         try:
             if value is text:
                 value = (
@@ -152,7 +148,7 @@ class TrainBar(QToolBar):
 
     def _show_settings(self) -> None:
         for name, box in self.boxes.items():
-            title = _title(self._bench.document.graph.training.get(name, describe(Training)[name].default))
+            title = title_of(self._bench.document.graph.training.get(name, describe(Training)[name].default))
             box.setCurrentIndex(box.findText(title))
             box.setEditText(title)
             box.setEnabled(
@@ -176,9 +172,10 @@ class TrainBar(QToolBar):
             self._show_training(status.training)
         # A tenth of an epoch is worth showing only where epochs are few.
         done = f"{math.floor(status.epoch * 10) / 10:g}" if status.goal < 100 else f"{int(status.epoch):,}"
-        self.epoch.setText(f"epoch {done} of {status.goal:,}" if status.goal else f"epoch {done}")
+        text = f"epoch {done} of {status.goal:,}" if status.goal else f"epoch {done}"
+        self.epoch.setText(f"epoch 0, step {status.step:,}" if status.step and done == "0" else text)
         self.epoch.setToolTip(f"{status.step:,} steps")
-        automatic = f"Auto: {_title(status.device)}" if status.device and not self.device.currentIndex() else "Auto"
+        automatic = f"Auto: {title_of(status.device)}" if status.device and not self.device.currentIndex() else "Auto"
         if self.device.itemText(0) != automatic:
             self.device.setItemText(0, automatic)
 

@@ -46,7 +46,8 @@ def test_the_picture_is_the_right_way_round(plot, tmp_path):
     plot.save(tmp_path / "boundary.png")
     plot.save(tmp_path / "boundary.svg")
     picture = QImage(str(tmp_path / "boundary.png")).scaled(300, 300)
-    top_left, bottom_right = picture.pixelColor(55, 45), picture.pixelColor(280, 255)
+    area = plot.getViewBox().sceneBoundingRect().toRect().adjusted(8, 8, -8, -8)
+    top_left, bottom_right = picture.pixelColor(area.topLeft()), picture.pixelColor(area.bottomRight())
     assert top_left.blue() > top_left.red() and bottom_right.red() > bottom_right.blue()
     assert plot.read_out(3, -1).splitlines()[2] == "1: 99%"
     assert QSvgRenderer(str(tmp_path / "boundary.svg")).isValid()
