@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -96,6 +97,4 @@ def sgemm_flops() -> float:
     """The best rate of NumPy's BLAS on large square matrices."""
     matrix = np.random.default_rng(0).random((2048, 2048), np.float32)
     out = np.empty_like(matrix)
-    return (
-        2 * len(matrix) ** 3 / min(seconds_each(lambda: np.matmul(matrix, matrix, out).ndim // 2, 0) for _ in range(12))
-    )
+    return 2 * len(matrix) ** 3 / min(timeit.repeat(lambda: np.matmul(matrix, matrix, out), number=1, repeat=12))

@@ -17,25 +17,28 @@ MOST_THREADS = 16
 
 @cache
 def default_threads() -> int:
-    """One for each real core that this process may use: a core's two hardware threads share its multipliers."""
+    """Unless told, one for each real core that this process may use: a core's threads share its multipliers."""
+    if (asked := os.environ.get("OMP_NUM_THREADS", "")).isdecimal() and int(asked):
+        return min(int(asked), MOST_THREADS)
     import psutil
 
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else MOST_THREADS
     return min(allowed, psutil.cpu_count(logical=False) or 1, MOST_THREADS)
 
 
-def _yield_address() -> int:
+def _waiting_functions() -> list[int]:
+    """The addresses of one that offers the core to other threads, and of one that sleeps for some microseconds."""
     if sys.platform == "win32":
-        function = ctypes.windll.kernel32.SwitchToThread
+        functions = [ctypes.windll.kernel32.SwitchToThread] * 2  # Its shortest sleep is far too long.
     else:
-        function = ctypes.CDLL(None).sched_yield
-    return ctypes.cast(function, ctypes.c_void_p).value or 0
+        functions = [ctypes.CDLL(None).sched_yield, ctypes.CDLL(None).usleep]
+    return [ctypes.cast(function, ctypes.c_void_p).value or 0 for function in functions]
 
 
 class Team:
     def __init__(self, library: Library, threads: int) -> None:
         self._board = np.zeros(Board.TICKETS + threads * LINE, np.int64)
-        self._board[Board.THREADS], self._board[Board.YIELD] = threads, _yield_address()
+        self._board[[Board.THREADS, Board.YIELD, Board.NAP]] = threads, *_waiting_functions()
         self._address = self._board.ctypes.data
         self._follow = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(library.address("follow"))
         self._taken = threading.Lock()

@@ -123,7 +123,8 @@ def test_a_convolution_deeper_than_one_pass_agrees(device, rows):
 def test_pools_agree_and_a_tie_goes_to_the_first(device, rows):
     rng = np.random.default_rng(rows)
     plain = (8, 6), (4, 3), Window((2, 2), (2, 2))
-    for sides, output_sides, window in [plain, *(random_window(rng, pooling=True) for _ in range(4))]:
+    whole = (3, 7), (1, 1), Window((3, 7))
+    for sides, output_sides, window in [plain, whole, *(random_window(rng, pooling=True) for _ in range(4))]:
         op, image, output = Builder(), (5, *sides), (5, *output_sides)
         x, gradient = op.map(relu, op.gather("x", image)), op.gather("y", output)
         keep = [

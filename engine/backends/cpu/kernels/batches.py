@@ -1,6 +1,7 @@
 """Kernels that make a batch: gathering rows, drawing random numbers and resampling images."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -52,19 +53,25 @@ def _turn_squares(
     for top, row_mask in code.vectors(rows):
         for offset, mask in code.vectors(last - first):
             column = first + offset
-            for lane in range(lanes) if row_mask is None else code.range(0, rows - top):
+
+            def read(lane: Term | int, top: Term = top, column: Term = column, mask: Term | None = mask) -> Term:
                 # A batch's rows lie all over memory, in more streams than the processor follows by itself.
                 (row(smaller(top + lane + lanes, rows - 1)) + column).prefetch()
-                (square + lane * lanes).store((row(top + lane) + column).load(mask).to(code.real))
-            vectors = [(square + lane * lanes).load() for lane in range(lanes)]
+                return (row(top + lane) + column).load(mask).to(code.real)
+
+            if row_mask is None:
+                vectors = [read(lane) for lane in range(lanes)]
+            else:
+                for lane in code.range(0, rows - top):
+                    (square + lane * lanes).store(read(lane))
+                vectors = [(square + place * lanes).load() for place in range(lanes)]
             # Interleaving the first half with the second, log₂ times over, transposes.
             for _ in range(lanes.bit_length() - 1):
                 pairs = zip(vectors, vectors[lanes // 2 :], strict=False)
                 vectors = [shuffle(a, b, picks) for a, b in pairs for picks in halves]
-            for lane, vector in enumerate(vectors):
-                (square + lane * lanes).store(vector)
-            for lane in range(lanes) if mask is None else code.range(0, last - column):
-                (out + (column + lane) * pitch + top).store((square + lane * lanes).load(), row_mask)
+            for place, vector in enumerate(vectors):
+                with nullcontext() if mask is None else code.when(column + place < last):
+                    (out + (column + place) * pitch + top).store(vector, row_mask)
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from engine.backends.cpu.kernels.code import Code, kernel
 from engine.backends.cpu.kernels.patch import PATCH_WORDS, read_patch, runs
-from engine.backends.cpu.kernels.terms import Reals, Term, Words, multiply_add, shuffle, where
+from engine.backends.cpu.kernels.terms import Reals, Term, Words, lane_totals, multiply_add, where
 from engine.backends.cpu.kernels.tiles import even_step
 
 
@@ -88,12 +88,3 @@ def _tile(parent: Code, height: int, width: int) -> Code:
         for lane, (i, j) in enumerate(some):
             (out + i * out_pitch)[places[j]] += totals[lane]
     return code
-
-
-def lane_totals(vectors: list[Term]) -> Term:
-    """Lane `i` is the sum of the lanes of vector `i`. Each round packs two vectors' partial sums into one."""
-    lanes = vectors[0].lanes
-    for _ in range(lanes.bit_length() - 1):
-        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
-        vectors = [shuffle(a, b, range(0, 2 * lanes, 2)) + shuffle(a, b, range(1, 2 * lanes, 2)) for a, b in pairs]
-    return vectors[0]

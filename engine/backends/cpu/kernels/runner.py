@@ -32,8 +32,9 @@ class Board(IntEnum):
 
     THREADS = 0
     YIELD = 1
-    TABLE = 2
-    RUNNING = 3
+    NAP = 2
+    TABLE = 3
+    RUNNING = 4
     DONE = LINE
     TICKETS = 2 * LINE
 
@@ -42,7 +43,9 @@ MOST_ARGUMENTS = 256
 SPINS = 200
 """A waiting thread looks this often before it starts to offer its core to others."""
 LINGER = 600
-"""How often a worker looks for work after a run has ended, before it goes to sleep."""
+"""After so many looks it takes naps, which let a thread that was pushed off its core take this one. If no run is going,
+a worker goes to sleep instead."""
+NAP_MICROSECONDS = 20
 
 
 def array_data(array: Term, element: str) -> Pointer:
@@ -137,7 +140,7 @@ def _wait(code: Code, board: Pointer, looks: Term) -> None:
     if code.machine.is_x86:
         code.call("void", 0, "llvm.x86.sse2.pause")
     with code.when(looks > SPINS):
-        code.invoke(board[Board.YIELD])
+        code.invoke(where(looks > LINGER, board[Board.NAP], board[Board.YIELD]), NAP_MICROSECONDS)
 
 
 def _write_claim(parent: Code, do_items: Code) -> Code:

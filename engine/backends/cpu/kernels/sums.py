@@ -2,7 +2,7 @@
 
 from engine.backends.cpu.kernels.code import Code, kernel
 from engine.backends.cpu.kernels.pooling import keep_larger
-from engine.backends.cpu.kernels.terms import Reals, Term, Words, smaller, where
+from engine.backends.cpu.kernels.terms import Reals, Term, Words, lane_totals, smaller, where
 
 MODES = ("sum", "max", "argmax")
 STRETCH = 4096
@@ -39,6 +39,18 @@ def sum_runs(
                 for offset, mask in code.vectors(run - whole):
                     total.value += (start + whole + offset).load(mask)
             out[item * outputs + output] = total.value.total()
+
+
+@kernel
+def sum_short_runs(code: Code, first: Term, last: Term, out: Reals, x: Reals, pitch: Term, run: Term) -> None:
+    """An item is one run. A vector's worth of them are summed together, since summing lanes is most of the work."""
+    for item in code.range(first, last, code.lanes):
+        starts = [x + smaller(item + lane, last - 1) * pitch for lane in range(code.lanes)]
+        totals = [code.variable(code.vector(0)) for _ in starts]
+        for offset, mask in code.vectors(run):
+            for total, start in zip(totals, starts, strict=True):
+                total.value += (start + offset).load(mask)
+        (out + item).store(lane_totals([total.value for total in totals]), code.first_lanes(last - item))
 
 
 @kernel

@@ -156,6 +156,15 @@ def shuffle(a: Term, b: Term, picks: Sequence[int]) -> Term:
     return a.code.term(a.element, len(picks), f"shufflevector {a}, {b}, {a.code.listed(picks, 'i32')}")
 
 
+def lane_totals(vectors: list[Term]) -> Term:
+    """Lane `i` is the sum of the lanes of vector `i`. Each round packs two vectors' partial sums into one."""
+    lanes = vectors[0].lanes
+    for _ in range(lanes.bit_length() - 1):
+        pairs = zip(vectors[::2], [*vectors[1::2], vectors[-1]], strict=False)
+        vectors = [shuffle(a, b, range(0, 2 * lanes, 2)) + shuffle(a, b, range(1, 2 * lanes, 2)) for a, b in pairs]
+    return vectors[0]
+
+
 class Pointer:
     """The address of numbers of one type. `+` and `[]` count in numbers."""
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import groupby, product
+from itertools import pairwise, product
 from typing import NamedTuple
 
 import numpy as np
@@ -54,13 +54,12 @@ def _axis(image: int, output: int, size: int, stride: int, padding: int, dilatio
     spans = []
     for phase in range(min(target_step, target_size)):
         taps = [((phase - s) // stride, tap) for s, tap in shifts if (phase - s) % stride == 0] if back else shifts
-        sources = range(0, ceiling(target_size - phase, target_step) * source_step, source_step)
-        met = [tuple(tap for tap in taps if 0 <= source + tap[0] < source_size) for source in sources]
-        start = 0
-        for same, group in groupby(met):
-            length = len(list(group))
-            spans.append(Span(start * source_step, phase + start * target_step, length, same))
-            start += length
+        count = ceiling(target_size - phase, target_step)
+        # The targets change their taps only where a tap enters or leaves the source.
+        edges = {ceiling(edge - offset, source_step) for offset, _ in taps for edge in (0, source_size)}
+        for start, stop in pairwise(sorted({0, count, *(edge for edge in edges if 0 < edge < count)})):
+            met = tuple(tap for tap in taps if 0 <= start * source_step + tap[0] < source_size)
+            spans.append(Span(start * source_step, phase + start * target_step, stop - start, met))
     return Axis(tuple(spans), source_size, target_size, source_step, target_step, size)
 
 

@@ -76,6 +76,9 @@ def reduce_call(storage: Storage, step: ins.Reduce) -> Call:
     if out.plane == x.plane:
         return across(step.mode, out, x, lanes) if out.channels == 1 else map_alike(copy, out, x, lanes)
     assert step.mode == "sum" and not step.out.batched
+    if out.size == x.channels >= lanes // 2 and x.plane <= 8 * lanes and out.plane == 1:
+        named = arguments(sums.sum_short_runs, out=out, x=x, pitch=x.pitch, run=x.plane)
+        return Call(*named, out.channels, x.size / lanes + out.size * 2, (out,), (out, x))
     run, lines = x.plane // out.plane, x.channels // out.channels
     if out.size == 1 and x.pitch == x.plane:
         run, lines = x.size, 1
@@ -121,10 +124,15 @@ def pool_call(storage: Storage, step: ins.Pool) -> Call:
 
 def unpool_call(storage: Storage, step: ins.Unpool) -> Call:
     out, gradient, lanes = storage[step.out], storage[step.gradient], storage.machine.lanes
-    back = patches.axes_of(step.window, step.out.shape, step.gradient.shape, back=True)
+    window, image, output = step.window, step.out.shape[1:], step.gradient.shape[1:]
+    sides = zip(image, output, window.size, window.stride, strict=True)
+    tiled = all(side == count * size and (stride == size or count == 1) for side, count, size, stride in sides)
+    tiled = tiled and (window.padding, window.dilation) == ((0, 0), (1, 1))
+    if step.x is None and tiled and output == (1, 1):
+        return elementwise(copy, (gradient, out), [(0, 1), (storage.rows, 1)], storage.rows, lanes)
     if step.x is None:
-        return pool(out, gradient, _windows(storage, back), lanes)
-    x, windows = storage[step.x], _windows(storage, patches.axes_of(step.window, step.out.shape, step.gradient.shape))
+        return pool(out, gradient, _windows(storage, patches.axes_of(window, image, output, back=True)), lanes)
+    x, windows = storage[step.x], _windows(storage, patches.axes_of(window, image, output))
     named = arguments(
         pooling.unpool,
         out=out,
@@ -136,7 +144,7 @@ def unpool_call(storage: Storage, step: ins.Unpool) -> Call:
         x_pitch=x.pitch,
         patches=patches.table(windows),
         patch_count=len(windows),
-        tiled=int(all(len(span.taps) == 1 for axis in back for span in axis.spans)),
+        tiled=int(tiled),
     )
     return Call(
         *named, out.channels, out.channels * patches.tap_vectors(windows, lanes) * 5, (out,), (out, gradient, x)
