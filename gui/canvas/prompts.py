@@ -82,7 +82,10 @@ class Prompts:
         if wire and offer.passes_through:
             self._splice(offer, wire, corner)
         elif document.selection:
+            saw_all = canvas.visible_area().contains(canvas.scene.extent())
             adding.add_after(document, offer, document.selection, corner)
+            if saw_all and at is None:
+                canvas.keep_all_in_view()
         else:
             with document.macro(f"Add {offer.title}"):
                 corner = self._corner(canvas.spot()) if corner is None else corner

@@ -12,7 +12,7 @@ from gui.canvas.camera import Camera, Layer
 from gui.canvas.painting import Artist, Item, pen
 from gui.canvas.scene import Scene
 from gui.document.document import Document
-from gui.document.placing import union
+from gui.document.placing import bounds, union
 from gui.theme import events, font, mix, theme
 
 READABLE_ZOOM, FITTED_ZOOM, PRESENTED_ZOOM = 0.7, 1.15, 2.0
@@ -91,6 +91,13 @@ class Surface(QWidget):
             dx = max(0, view.left() - area.left()) + min(0, view.right() - area.right())
             dy = max(0, view.top() - area.top()) + min(0, view.bottom() - area.bottom())
             self.pan(QPointF(dx, dy) * self.camera.zoom)
+
+    def keep_all_in_view(self) -> None:
+        """With room for the thumbnails to come, if the cards stay readable."""
+        graph = self.document.graph
+        whole = self.scene.extent().united(bounds(graph, [node.key for node in graph.nodes()]))
+        if not self.visible_area().contains(whole) and Camera.showing(whole, self.size(), 1).zoom >= READABLE_ZOOM:
+            self.fit()
 
     def pan(self, pixels: QPointF) -> None:
         self._look(self.camera.panned(pixels))

@@ -107,17 +107,15 @@ class NodePage(NamedPage):
             return
         self.plot = CurvePlot() if curve(definition()) else None
         formula = Formula(definition.formula, typesetter) if definition.formula else None
-        # Under several settings, a plot would be out of sight.
-        side_by_side = len(describe(definition)) > 1
-        if formula and self.plot and side_by_side:
-            self.body.addWidget(beside(formula, self.plot), 100)
-        elif formula:
+        # Under a formula and several settings, a plot would be out of sight.
+        side_by_side = bool(formula and self.plot) and len(describe(definition)) > 1
+        if formula and not side_by_side:
             self.add(formula)
         self.form = self.add_form(definition, keys, ordered_names(definition), self._editors(definition))
         if len(self._inputs()) > 1:
             self.add(InputOrder(self.document, self.key))
-        if self.plot and not side_by_side:
-            self.body.addWidget(self.plot, 100)
+        if self.plot:
+            self.body.addWidget(beside(formula, self.plot) if side_by_side else self.plot, 100)
 
     def outline(self) -> Hashable:
         definition = self.node.definition

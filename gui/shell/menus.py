@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
-from PySide6.QtWidgets import QMenu, QMessageBox
+from PySide6.QtCore import QEvent, QSettings
+from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QMessageBox
 
 from engine import __version__
 from gui import theme
@@ -75,3 +75,12 @@ def _about(bench: Workbench) -> None:
         f"<h3>Gradwire {__version__}</h3><p>Wire a neural network, train it and watch it learn.</p><p>MIT licence.</p>"
     )
     QMessageBox.about(bench.window, "About Gradwire", text)
+
+
+class MenuBar(QMenuBar):
+    def event(self, event: QEvent) -> bool:
+        # An open menu passes Left and Right on to its bar, where the canvas's shortcuts would take them.
+        if event.type() == QEvent.Type.ShortcutOverride and QApplication.activePopupWidget():
+            event.accept()
+            return True
+        return super().event(event)

@@ -66,6 +66,7 @@ class Window(QMainWindow):
         column.addWidget(self.banner)
         column.addWidget(self.canvas, 1)
         self.setCentralWidget(middle)
+        self.setMenuBar(menus.MenuBar())
         self.addToolBar(self.train_bar)
         self.setStatusBar(self.status)
         self.docks.add(Panel("palette", "Nodes", "left", partial(Palette, self.document, self.canvas)))
