@@ -15,7 +15,10 @@ def measure(network: Network, data: Rows, order: np.ndarray, baseline: tuple[flo
     """In prediction mode. `baseline` is `RunState.baseline`. None for no rows."""
     if not len(order):
         return None
-    measures: Measures = {"rows": len(order), "loss": network.score(data, order)[0]}
+    measures: Measures = {
+        "rows": len(order),
+        "loss": network.score(data, order)[0] if network.analysis.losses else np.nan,
+    }
     if network.readout.target is None:
         return measures
     with np.errstate(all="ignore"):
