@@ -37,9 +37,10 @@ def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> So
     head = _bytes(path, SMALL_BYTES)
     whole = len(head) < SMALL_BYTES
     if not whole:
-        # Cut at a line's end, on a boundary that UTF-16 and UTF-32 share.
-        head = head[: head.rfind(b"\n") // 4 * 4] if b"\0" in head else head[: head.rfind(b"\n") + 1] or head
+        # At a multiple of four bytes, a byte below the digits ends a character in any encoding.
+        head = head[: next((end for end in range(len(head), 0, -4) if head[end - 1] < ord("0")), None)]
     text, encoding = _decode(head, settings.encoding, name)
+    text = text if whole else text[: text.rfind("\n") + 1] or text
     separator = _SEPARATORS.get(settings.separator) or _separator(text, settings.skip_rows or 0)
     sample = list(islice(_rows(text, separator, name, strict=False), SAMPLE_ROWS + (settings.skip_rows or 0)))
     check_width(max(map(len, sample), default=0), name)
@@ -96,7 +97,7 @@ def _decode(content: bytes, encoding: str | None, name: str) -> tuple[str, str]:
     match = from_bytes(content, cp_isolation=[*_UNICODE, encoding or "cp1252"], threshold=1e9).best()
     if match is None or re.search(r"[\x01-\x08]", str(match)[:4096]):
         raise UserError(f'{name} is not a table in Unicode or {encoding or "cp1252"}: if it is text, set "encoding".')
-    return str(match).removeprefix("\ufeff"), match.encoding
+    return str(match), match.encoding
 
 
 def _rows(text: str, separator: str, name: str, strict: bool = True) -> Iterator[list[str]]:
