@@ -1,5 +1,7 @@
 """Gradwire: `gradwire COMMAND …` runs a command, and anything else opens the window."""
 
+import atexit
+import gc
 import sys
 
 
@@ -9,6 +11,9 @@ def main() -> int:
     arguments = sys.argv[1:]
     known = {**commands.COMMANDS, "render": ("gui.render", "Draw the graph and a model's plots as SVG or PNG")}
     if commands.is_command(arguments, known):
+        # Collecting garbage as the libraries load, and again at exit, takes a sixth of a short command.
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
         return commands.main(arguments, known)
     from gui.start import start
 

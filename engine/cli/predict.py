@@ -38,7 +38,7 @@ def run(options: argparse.Namespace) -> Result:
     else:
         columns = prediction_columns(network, encoded, raw)
         if out:
-            write_bytes(out, csv_text(columns).encode(errors="backslashreplace"))
+            write_bytes(out, csv_text(columns).encode())
         elif options.json:
             return Result(data | {"columns": dict(columns)}, notes=encoded.notes)
         else:

@@ -95,7 +95,7 @@ def run(options: argparse.Namespace) -> Result:
             failure = failure or f"No candidate could be scored. {results.rows[0].message}"
         try:
             if options.csv:
-                write_bytes(options.csv, csv_text(results.columns()).encode(errors="replace"))
+                write_bytes(options.csv, csv_text(results.columns()).encode())
             if options.out and best and not failure:
                 data["final"], text = _train_winner(best, options, report, notes)
                 lines.append(text)

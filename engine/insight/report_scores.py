@@ -98,16 +98,17 @@ def score(
     if reading.target is None:
         return Scored(title, measures, [Score("Loss", measures["loss"], np.nan)])
     with np.errstate(all="ignore"):
-        batches = network.batches((reading.prediction, reading.target), data, order)
-        terms, guess = np.concatenate([_terms(network, *batch) for batch in batches]), measures["baseline"]
-        if reading.task == "values":
-            return _of_values(title, measures, terms, groups, network.analysis.signals[reading.target].size == 1)
-        interval = _middle(resampled_means(terms, groups)[:, 0])
-    scores = [Score("Accuracy", measures["accuracy"], guess["accuracy"], interval)]
+        if reading.task == "classes" and groups is None:
+            interval: Interval | None = wilson(measures["accuracy"], len(order))
+        else:
+            batches = network.batches((reading.prediction, reading.target), data, order)
+            terms = np.concatenate([_terms(network, *batch) for batch in batches])
+            if reading.task == "values":
+                return _of_values(title, measures, terms, groups, network.analysis.signals[reading.target].size == 1)
+            interval = _middle(resampled_means(terms, groups)[:, 0])
+    scores = [Score("Accuracy", measures["accuracy"], measures["baseline"]["accuracy"], interval)]
     if reading.task == "labels":
         return Scored(title, measures, scores)
-    if groups is None:
-        scores = [replace(scores[0], interval=wilson(measures["accuracy"], len(order)))]
     counts = confusion(network, data, order)
     scores.append(Score("Balanced accuracy", measures["balanced_accuracy"], 1 / np.count_nonzero(counts.sum(axis=1))))
     return Scored(title, measures, scores, confusion=counts)

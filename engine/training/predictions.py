@@ -1,9 +1,7 @@
 """Predictions as a table, for a file or a panel."""
 
-import csv
-import io
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,22 +17,33 @@ _FORMULA = re.compile(r"[\t\r]|\s*(?![-+]?\d*\.?\d+(?:[eE][-+]?\d+)?$)[=+\-@]")
 def prediction_columns(network: Network, encoded: Encoded, raw: np.ndarray) -> Columns:
     reading, schema = network.readout, network.encoder.schema
     columns: Columns = [] if encoded.ids is None else [(encoded.id_name or "id", encoded.ids)]
-    usable = np.isfinite(raw.reshape(len(raw), -1)).all(axis=1)
+    raw = np.asfortranarray(raw.reshape(len(raw), -1))  # Sums along short rows are several times faster by columns.
+    usable = np.isfinite(raw).all(axis=1)
+    chances = () if reading.task == "values" else probabilities(reading, raw).T.astype(raw.dtype)
     if reading.task == "classes":
         columns.append(("prediction", np.where(usable, np.array(schema.classes, object)[decisions(reading, raw)], "")))
-        columns += zip((f"probability_{name}" for name in schema.classes), probabilities(reading, raw).T, strict=True)
+        columns += zip((f"probability_{name}" for name in schema.classes), chances, strict=True)
     else:
-        values = decisions(reading, raw) if reading.task == "labels" else in_user_units(network, raw)
+        values = decisions(reading, raw) if reading.task == "labels" else _values(network, raw)
         named = reading.target == (network.analysis.input, "y") and len(schema.targets) == values.shape[1]
         names = list(schema.targets) if named else [str(place + 1) for place in range(values.shape[1])]
         titles = ["prediction"] if len(names) == 1 else [f"prediction_{name}" for name in names]
         columns += zip(titles, values.T, strict=True)
         if reading.task == "labels":
-            columns += zip((f"probability_{name}" for name in names), probabilities(reading, raw).T, strict=True)
+            columns += zip((f"probability_{name}" for name in names), chances, strict=True)
     warnings = list(encoded.warnings)
     for row in np.flatnonzero(~usable):
         warnings[row] = "; ".join(filter(None, [warnings[row], "the network's output is not a finite number"]))
     return [*columns, ("warning", warnings)]
+
+
+def _values(network: Network, raw: np.ndarray) -> np.ndarray:
+    """In the user's units, without the digits that lie below the network's precision."""
+    center, scale = network.units
+    if not np.any(center) and np.all(scale == 1):
+        return raw
+    decimals = np.finfo(raw.dtype).precision + 1 - int(np.floor(np.log10(np.min(scale))))
+    return in_user_units(network, raw).round(decimals)
 
 
 def as_text(text: str) -> str:
@@ -42,15 +51,25 @@ def as_text(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def csv_text(columns: Columns, digits: int = 9) -> str:
-    def cells(column: Sequence[Any] | np.ndarray) -> list[Any]:
-        if isinstance(column, np.ndarray) and column.dtype.kind == "f":
-            return list(map(f"%.{digits}g".__mod__, column.tolist()))
-        written = {cell: as_text(cell) if isinstance(cell, str) else cell for cell in set(column)}
-        return list(map(written.__getitem__, column))
+def csv_text(columns: Columns) -> str:
+    """A number has the fewest digits that tell it from its neighbours in its own type."""
+    import polars as pl
 
-    out = io.StringIO()
-    writer = csv.writer(out, lineterminator="\n")
-    writer.writerow(as_text(title) for title, _ in columns)
-    writer.writerows(zip(*(cells(column) for _, column in columns), strict=True))
-    return out.getvalue()
+    def series(column: Sequence[Any] | np.ndarray) -> pl.Series:
+        if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
+            return pl.Series(column)
+        written = {cell: _cell(cell) for cell in set(column)}
+        return pl.Series(list(map(written.__getitem__, column)), dtype=pl.String)
+
+    def lines(parts: Iterable[Sequence[Any] | np.ndarray]) -> str:
+        frame = pl.DataFrame({str(place): series(part) for place, part in enumerate(parts)})
+        return frame.write_csv(include_header=False)
+
+    return lines([title] for title, _ in columns) + lines(column for _, column in columns)
+
+
+def _cell(cell: Any) -> str | None:
+    """None for a blank, which Polars would put in quotes."""
+    if isinstance(cell, str):
+        return as_text(cell).encode(errors="backslashreplace").decode() or None
+    return None if cell is None else str(cell)

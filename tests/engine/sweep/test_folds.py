@@ -72,7 +72,7 @@ def test_the_rows_that_score_a_fold_do_not_move_its_weights_even_with_early_stop
 def test_the_test_set_plays_no_part(tmp_path, columns):
     def table(name):
         graph = classifier(data_of(tmp_path / name, columns, test=0.25))
-        return plan_of(graph).test, csv_text(swept(graph, "hidden.units=2,3", folds=2).columns(), 17)
+        return plan_of(graph).test, csv_text(swept(graph, "hidden.units=2,3", folds=2).columns())
 
     test, before = table("before.csv")
     columns["b"][test] += 1e4
