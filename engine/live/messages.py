@@ -99,6 +99,8 @@ class Status:
     epoch: float = 0
     goal: int = 0
     step: int = 0
+    seconds: float = 0
+    """Spent computing training steps since the document was opened."""
     device: str = ""
     scores: str = ""
     problems: tuple[Problem, ...] = ()

@@ -32,6 +32,7 @@ class Session:
         self.archive = Archive()
         self._revision = 0
         self._training = False
+        self._seconds = 0.0
         self._stop_at_step: int | None = None
         self._pace: float | None = None
         self._owed, self._owed_since = 0.0, 0.0
@@ -51,7 +52,7 @@ class Session:
         self._guarded(self._train)
         running, now = self._running(), time.perf_counter()
         if self._status_stale and (not running or now >= self._next_status):
-            self._send(status_of(self.workshop, self._revision, self._training))
+            self._send(status_of(self.workshop, self._revision, self._training, self._seconds))
             self._status_stale, self._next_status = False, now + STATUS_SECONDS
         share = None if not running else TIME_SHARE if self._pace is None else PACED_TIME_SHARE
         for event in self._watches.answer(self._context(), self._revision, share):
@@ -73,7 +74,7 @@ class Session:
         workshop = self.workshop
         match command:
             case m.Open(graph=graph, state=state):
-                self._training, workshop.run, self.archive = False, None, Archive()
+                self._training, workshop.run, self.archive, self._seconds = False, None, Archive(), 0
                 self._rebuild(lambda: workshop.open(graph, state))
             case m.Edit(graph=graph):
                 self._rebuild(lambda: workshop.edit(graph))
@@ -154,6 +155,7 @@ class Session:
             if self.archive.begin(run):
                 self._watches.edited()
             self._owed -= self._slices.advance(run, min(int(self._owed), max(1, self.archive.steps_to_next(run))))
+            self._seconds += time.perf_counter() - now
             if run.finished or self.archive.steps_to_next(run) <= 0:
                 self.archive.keep(run)
             self._status_stale = self._checkpoint_stale = True

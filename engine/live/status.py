@@ -4,13 +4,17 @@ import math
 from dataclasses import replace
 
 from engine.insight.checks.training import divergence
+from engine.insight.probe import rows_within
 from engine.live.messages import Status
 from engine.live.workshop import Workshop
 from engine.training.run import Run
 
+AFRESH_MULTIPLY_ADDS = 1e9
 
-def status_of(workshop: Workshop, revision: int, training: bool) -> Status:
-    status, run = Status(revision, workshop.number, training, problems=workshop.problems), workshop.run
+
+def status_of(workshop: Workshop, revision: int, training: bool, seconds: float) -> Status:
+    run = workshop.run
+    status = Status(revision, workshop.number, training, seconds=seconds, problems=workshop.problems)
     if run is None:
         held = workshop.state()
         epoch, step = (held.progress.epoch, held.progress.step) if held else (0, 0)
@@ -40,9 +44,15 @@ def _outcome(run: Run) -> str:
 
 
 def _scores(run: Run) -> str:
-    """From the history while it trains. Once it has finished, measured afresh, as the commands report it."""
-    dataset, network = run.dataset, run.network
-    if run.finished:
+    """From the history while it trains. Once it has finished, measured afresh, as the commands report it.
+
+    Straight after an edit the history is of another network, so that is measured too, or else left unsaid.
+    """
+    dataset, network, marks = run.dataset, run.network, run.progress.history.marks
+    edited = bool(marks) and marks[-1][0] == run.elapsed
+    if edited and not run.finished and dataset.schema.rows > rows_within(run.analysis, AFRESH_MULTIPLY_ADDS):
+        return ""
+    if run.finished or edited:
         splits = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
         errors = {name: network.score(run.data, rows)[1] for name, rows in splits.items()}
     else:

@@ -124,13 +124,14 @@ class Workshop:
         assert self.dataset is not None
         analysis = Analysis(self.graph, self.dataset.schema)
         analysis.require_sound()
+        fitted = self._held is not None  # Perhaps to other data.
         state = self._state_for(self.dataset)
         if state and (edit := difference(self._held_graph, self.graph)):
             state = state.edited(edit, self._held_epoch)
         if state and self._held_graph.training.get("epochs") != self.graph.training.get("epochs"):
             state = replace(state, progress=replace(state.progress, length=0))
         run = Run(analysis, self.dataset, self._device(analysis.training.dtype), state)
-        if state and run.solves and not run.obstacle:
+        if (state or fitted) and run.solves and not run.obstacle:
             run.advance()
         self.run, self._held = run, None
 

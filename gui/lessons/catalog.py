@@ -36,8 +36,12 @@ class Lesson(BaseModel, frozen=True, extra="forbid", defer_build=True):
     def picture(self) -> Path:
         return PICTURES / f"{self.name}.png"
 
+    @property
+    def path(self) -> Path:
+        return GRAPHS / f"{self.name}{SUFFIX}"
+
     def read(self) -> Graph:
-        return read_graph(GRAPHS / f"{self.name}{SUFFIX}")
+        return read_graph(self.path)
 
     def lacks(self) -> str:
         """A few words on the data that it cannot run without, if any."""

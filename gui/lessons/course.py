@@ -29,7 +29,7 @@ class Course:
 
     def open(self, lesson: Lesson) -> None:
         """As a copy with no path, so that saving asks for one."""
-        if self._bench.files.adopt(lesson.read(), title=lesson.name):
+        if self._bench.files.open_copy(lesson.path):
             self.show_views(lesson)
 
     def show_views(self, lesson: Lesson) -> None:

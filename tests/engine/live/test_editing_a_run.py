@@ -5,7 +5,7 @@ from engine.graph.file import read_graph
 from engine.live import messages as m
 from engine.live.session import Session
 from engine.paths import GRAPHS
-from tests.support.nets import assert_same_bits, trained
+from tests.support.nets import assert_same_bits, trained, weights_of
 
 
 class Trainer:
@@ -126,3 +126,25 @@ def test_a_finished_run_can_train_another_round(trainer):
     while trainer.session.work() is not None:
         pass
     assert (trainer.status.epoch, trainer.status.training) == (6, False)
+
+
+def test_the_score_after_an_edit_is_of_the_edited_network(trainer):
+    trainer.epochs(40)
+    before = trainer.status.scores
+    trainer.edit("second", units=1)
+    run = trainer.session.workshop.run
+    rows = run.dataset.validation
+    guesses = run.network.compute((("scores", "out"),), run.data, rows)[0].argmax(axis=1)
+    assert trainer.status.scores != before
+    assert trainer.status.scores.endswith(f"validation {np.mean(guesses == run.dataset.y[rows]):.1%}")
+
+
+def test_the_normal_equations_fit_again_when_the_split_changes(trainer):
+    trainer.graph = read_graph(GRAPHS / "polynomial.gradwire")
+    trainer.tell(m.Open(trainer.graph.copy()))
+    trainer.edit("powers", degree=1)
+    trainer.epochs(1)
+    trainer.edit("data", validation=0)
+    run = trainer.session.workshop.run
+    slope, _ = np.polyfit(run.dataset.x[:, 0], run.dataset.y[:, 0], 1)
+    assert weights_of(run)["line", "weight"].item() == pytest.approx(slope, rel=1e-4)
