@@ -123,10 +123,11 @@ DARK = Theme(True, **{name: QColor(dark) for name, (_, dark) in _COLORS.items()}
 
 class Events(QObject):
     changed = Signal()
-    """Colours changed: fetch them and any icons again."""
+    """Colours or the magnification changed: fetch them and any icons again."""
 
     mode: Mode = "system"
     current = LIGHT
+    magnification = 1.0
 
 
 @cache
@@ -174,6 +175,21 @@ def font(pixels: int = 12, *, bold: bool = False, mono: bool = False) -> QFont:
     # Hinted glyphs change width as the canvas zooms.
     made.setHintingPreference(QFont.HintingPreference.PreferNoHinting)
     return made
+
+
+def magnified(pixels: float) -> int:
+    """A size in a plot or the debugger, which grow for a presentation."""
+    return round(pixels * events().magnification)
+
+
+def plot_font(pixels: int) -> QFont:
+    return font(magnified(pixels))
+
+
+def set_magnification(factor: float) -> None:
+    if factor != events().magnification:
+        events().magnification = factor
+        events().changed.emit()
 
 
 @cache

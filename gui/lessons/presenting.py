@@ -28,7 +28,9 @@ MOST_SHARE = 0.3
 """Of the window's height."""
 PLOTS_SHARE = 0.36
 """Of its width."""
-LARGER = "QTabBar, QStatusBar QLabel { font-size: 16px; }"
+PLAIN_HEIGHT = 590
+"""Plots and the debugger are magnified by the window's height over this."""
+LARGER = "QTabBar, QStatusBar QLabel, FindingsPanel QLabel { font-size: 16px; }"
 
 
 class LargeNote(QWidget):
@@ -117,6 +119,8 @@ class Presenter(QToolBar):
 
     def _enlarge_plots(self) -> None:
         window = self._bench.window
+        if self.presenting:
+            theme.set_magnification(max(1.0, round(window.height() / PLAIN_HEIGHT, 1)))
         if self.presenting and (plots := window.findChildren(QDockWidget, "boundary")):
             window.resizeDocks(plots, [round(window.width() * PLOTS_SHARE)], Qt.Orientation.Horizontal)
             window.resizeDocks(plots, [round(window.height() / 2)], Qt.Orientation.Vertical)
@@ -128,6 +132,7 @@ class Presenter(QToolBar):
         window.removeToolBarBreak(self)
         window.removeToolBar(self)
         window.setStyleSheet("")
+        theme.set_magnification(1.0)
         window.setWindowState(state)
         window.restoreState(panels)
 

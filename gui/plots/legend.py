@@ -26,7 +26,7 @@ class Legend(QGraphicsWidget):
         self.entries: tuple[Entry, ...] = ()
         self.setCacheMode(self.CacheMode.DeviceCoordinateCache)
         self.setMaximumHeight(0)
-        self.widthChanged.connect(self._fit)
+        self.widthChanged.connect(self.fit)
 
     def set_entries(self, entries: Sequence[Entry]) -> None:
         if len(entries) > MOST_ENTRIES:
@@ -34,29 +34,31 @@ class Legend(QGraphicsWidget):
             entries = [*entries[:MOST_ENTRIES], more]
         if tuple(entries) != self.entries:
             self.entries = tuple(entries)
-            self._fit()
+            self.fit()
         self.update()
 
     def _places(self) -> Iterator[tuple[Entry, str, float, float]]:
-        metrics, x, y = QFontMetricsF(theme.font(11)), 0.0, 0.0
+        metrics, x, y = QFontMetricsF(theme.plot_font(11)), 0.0, 0.0
         for entry in self.entries:
-            text = metrics.elidedText(entry.name, Qt.TextElideMode.ElideRight, LONGEST)
+            text = metrics.elidedText(entry.name, Qt.TextElideMode.ElideRight, theme.magnified(LONGEST))
             width = SWATCH + metrics.horizontalAdvance(text)
             if x and x + width > self.size().width():
-                x, y = 0, y + ROW
+                x, y = 0, y + theme.magnified(ROW)
             yield entry, text, x, y
             x += width + GAP
 
-    def _fit(self) -> None:
-        height = max((y + ROW + 2 for *_, y in self._places()), default=0)
+    def fit(self) -> None:
+        height = max((y + theme.magnified(ROW) + 2 for *_, y in self._places()), default=0)
         self.setMinimumHeight(height)
         self.setMaximumHeight(height)
+        self.update()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setFont(theme.font(11))
+        painter.setFont(theme.plot_font(11))
+        row, longest = theme.magnified(ROW), theme.magnified(LONGEST)
         for entry, text, x, y in self._places():
-            middle = QPointF(x + SWATCH / 2 - 2, y + ROW / 2)
+            middle = QPointF(x + SWATCH / 2 - 2, y + row / 2)
             if entry.mark in ("line", "dashes"):
                 painter.setPen(
                     QPen(entry.color, 2, Qt.PenStyle.SolidLine if entry.mark == "line" else Qt.PenStyle.DotLine)
@@ -67,4 +69,4 @@ class Legend(QGraphicsWidget):
                 painter.setBrush(entry.color)
                 painter.drawEllipse(middle, 3.8, 3.8)
             painter.setPen(theme.theme().text)
-            painter.drawText(QRectF(x + SWATCH, y, LONGEST + 4, ROW), Qt.AlignmentFlag.AlignVCenter, text)
+            painter.drawText(QRectF(x + SWATCH, y, longest + 4, row), Qt.AlignmentFlag.AlignVCenter, text)

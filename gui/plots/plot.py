@@ -9,7 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 import PySide6  # noqa: F401  (pyqtgraph takes whichever Qt binding is already loaded)
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QPainter
+from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QGuiApplication, QPainter
 from PySide6.QtWidgets import QLabel, QMenu, QToolTip
 
 from engine.errors import UserError
@@ -53,13 +53,11 @@ class Plot(pg.PlotWidget):
         self.setMinimumSize(120, 100)
         for axis in map(self.getAxis, ("left", "bottom")):
             axis.enableAutoSIPrefix(False)
-            axis.setStyle(tickFont=theme.font(10), tickLength=3, maxTickLevel=1, maxTextLevel=1)
-            axis.label.setFont(theme.font(11))
-        self.getAxis("bottom").setHeight(32)
+            axis.setStyle(tickLength=3, maxTickLevel=1, maxTextLevel=1)
+            axis.setCacheMode(axis.CacheMode.DeviceCoordinateCache)  # Its text is slow to draw, and seldom changes.
         self._tip = having(
             QLabel(self, textFormat=Qt.TextFormat.PlainText, margin=3), autoFillBackground=True, visible=False
         )
-        self._tip.setFont(theme.font(11))
         self._tip.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.scene().sigMouseMoved.connect(self._hover)
         theme.events().changed.connect(self._restyle)
@@ -78,6 +76,7 @@ class Plot(pg.PlotWidget):
 
     @staticmethod
     def pen(color: QColor, width: float = 1.8, *, dashed: bool = False) -> object:
+        width *= QGuiApplication.primaryScreen().devicePixelRatio()  # These pens count in the screen's own pixels.
         return pg.mkPen(color, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
 
     def coordinates(self, x: float, y: float) -> str:
@@ -92,14 +91,18 @@ class Plot(pg.PlotWidget):
     def _restyle(self) -> None:
         colors = theme.theme()
         self.setBackground(colors.background)
+        self._tip.setFont(theme.plot_font(11))
+        self.getAxis("bottom").setHeight(10 + theme.magnified(22))
         for side, title in zip(("bottom", "left"), self.titles, strict=True):
             axis = self.getAxis(side)
+            axis.setTickFont(theme.plot_font(10))
+            axis.label.setFont(theme.plot_font(11))
             axis.setPen(colors.border)
             axis.setTextPen(colors.muted)
             room = self.width() - 40 if side == "bottom" else self.height() - 24
-            title = QFontMetrics(theme.font(11)).elidedText(title, Qt.TextElideMode.ElideMiddle, room)
+            title = QFontMetrics(theme.plot_font(11)).elidedText(title, Qt.TextElideMode.ElideMiddle, room)
             axis.setLabel(html.escape(title), color=colors.muted.name())
-        self.key.update()
+        self.key.fit()
 
     def _hover(self, position: QPointF) -> None:
         box = self.getViewBox()

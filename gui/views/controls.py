@@ -95,8 +95,9 @@ class Table(QTableView):
         cells.titles, cells.columns, cells.pictures = list(columns), list(columns.values()), pictures
         if reshaped:
             cells.endResetModel()
-            self.verticalHeader().setDefaultSectionSize(pictures[0].height() + 4 if pictures else ROW_HEIGHT)
             self.resizeColumnsToContents()
+        height = pictures[0].height() + 4 if pictures else max(ROW_HEIGHT, self.fontMetrics().height() + 3)
+        self.verticalHeader().setDefaultSectionSize(height)
         for column in range(len(columns) - 1):
             self.setColumnWidth(column, max(self.columnWidth(column), self.sizeHintForColumn(column) + 6))
         self.viewport().update()

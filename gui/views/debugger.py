@@ -16,7 +16,7 @@ from gui.views.tiles import grid, to_image
 from gui.widgets import having
 from gui.workbench import Workbench
 
-SIDE_WIDTH = 330
+SIDE_WIDTH, COLUMN_WIDTH = 350, 75
 
 
 class WindowsView(QWidget):
@@ -84,18 +84,17 @@ class DebuggerPanel(LivePanel):
         self.check = button("Check gradients", "Compare this row's gradients with finite differences", self._check)
         self.channel_box = having(QSpinBox(), prefix="channel ", keyboardTracking=False, visible=False)
         self.text = having(QTextBrowser(), focusPolicy=Qt.FocusPolicy.ClickFocus, frameShape=QTextBrowser.Shape.NoFrame)
-        self.table, self.maps, side = Table(), WindowsView(), QWidget()
-        side.setFixedWidth(SIDE_WIDTH)
-        self.table.setFont(theme.font(11))
+        self.table, self.maps, self._side = Table(), WindowsView(), QWidget()
         self.table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        column = QVBoxLayout(side)
+        self.table.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        column = QVBoxLayout(self._side)
         column.setContentsMargins(0, 0, 4, 0)
         column.addWidget(self.table)
         column.addWidget(self.maps)
         middle = QHBoxLayout()
         middle.setContentsMargins(4, 0, 0, 0)
         middle.addWidget(self.text, 1)
-        middle.addWidget(side)
+        middle.addWidget(self._side)
         controls = self.row, self.back, self.next, self.slider, self.title, self.channel_box, self.check
         self.body.addLayout(bar(*controls, stretching=[self.title]))
         self.body.addLayout(middle, 1)
@@ -136,6 +135,10 @@ class DebuggerPanel(LivePanel):
             lines.insert(
                 0, f'<b style="color: {(colors.success if passed else colors.error).name()}">{html.escape(words)}</b>'
             )
+        width = SIDE_WIDTH if answer.windows else min(SIDE_WIDTH, COLUMN_WIDTH * len(answer.table))
+        self._side.setFixedWidth(min(theme.magnified(width), max(width, self.width() // 2)))
+        self.table.setFont(theme.plot_font(11))
+        self.text.document().setDefaultFont(theme.plot_font(13))
         scrolled = self.text.verticalScrollBar().value()
         self.text.setHtml("".join(f'<p style="margin: 0 0 4px">{line}</p>' for line in lines))
         self.text.verticalScrollBar().setValue(scrolled)

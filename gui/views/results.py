@@ -31,6 +31,8 @@ class ResultsPanel(ChooserPanel):
         super().__init__(bench.link, list(VIEWS))
         self._document = bench.document
         self._task = "classes"
+        self._revealed: int | None = None
+        """The run whose test rows were last brought up."""
         self.cell: tuple[int, int] | None = None
         """Of the confusion matrix, while its rows are shown."""
         self.split, self.output = combo("Which rows"), combo("Which output")
@@ -41,6 +43,7 @@ class ResultsPanel(ChooserPanel):
             box.activated.connect(self.refresh)
         bench.document.analysis_changed.connect(self._follow)
         bench.link.data_changed.connect(self._follow)
+        bench.link.status_changed.connect(self._reveal_test)
         self._follow()
 
     def refresh(self) -> None:
@@ -67,6 +70,14 @@ class ResultsPanel(ChooserPanel):
         by_output = self.view in (CONFUSION, FIT, RESIDUALS) or (self.view, self._task) == (MISTAKES, "labels")
         self.output.setVisible(by_output and self.output.count() > 1)
         super().refresh()
+
+    def _reveal_test(self) -> None:
+        """Where only test rows are held out, a finished run is judged on those and not on its training rows."""
+        status, (_, validation, test) = self.link.status, self.link.data.rows
+        if status.outcome and test and not validation and self._revealed != status.run:
+            self._revealed = status.run
+            self.split.setCurrentText("test")
+            self.refresh()
 
     def _follow(self) -> None:
         """Offer only what suits the task and the data."""

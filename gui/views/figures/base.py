@@ -21,7 +21,7 @@ class _Overlay(QGraphicsWidget):
         self.setZValue(10)
 
     def paint(self, painter: QPainter, *_: Any) -> None:
-        painter.setFont(theme.font(10))
+        painter.setFont(theme.plot_font(10))
         self._draw(painter)
 
 
@@ -71,17 +71,18 @@ class Figure(Plot):
 
     def name_ticks(self, side: str, names: Sequence[str]) -> None:
         """Name `i` stands at `i`. Where they would crowd, only some are shown."""
-        axis, metrics = self.getAxis(side), QFontMetrics(theme.font(10))
+        axis, metrics = self.getAxis(side), QFontMetrics(theme.plot_font(10))
         room = max(1.0, self.box.height() if side == "left" else self.box.width()) / len(names)
-        widest = min(LONGEST_NAME, max(map(metrics.horizontalAdvance, names)) + 2)
-        every = int((10 if side == "left" else min(widest + 4, 28)) // room) + 1
-        limit = LONGEST_NAME if side == "left" else int(room * every) - 2
-        if self._ticks.get(side) != (stamp := (tuple(names), every, limit // 4)):
+        longest = theme.magnified(LONGEST_NAME)
+        widest = min(longest, max(map(metrics.horizontalAdvance, names)) + 2)
+        every = int((theme.magnified(10) if side == "left" else min(widest + 4, theme.magnified(28))) // room) + 1
+        limit = longest if side == "left" else int(room * every) - 2
+        if self._ticks.get(side) != (stamp := (tuple(names), every, limit // 4, widest)):
             self._ticks[side] = stamp
             shown = range(0, len(names), every)
             axis.setTicks([[(i, metrics.elidedText(names[i], Qt.TextElideMode.ElideRight, limit)) for i in shown]])
             if side == "left":
-                axis.setWidth(widest + (26 if self.titles[1] else 10))
+                axis.setWidth(widest + (theme.magnified(26) if self.titles[1] else 10))
 
     def _resized(self) -> None:
         self._overlay.resize(self.box.size())

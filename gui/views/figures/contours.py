@@ -16,6 +16,8 @@ from gui.views.figures.base import Figure
 from gui.views.tiles import to_image
 
 BANDS = 12
+MOST_DOTS = 30
+"""A path this short shows each step, since overshooting ones lie on top of each other."""
 
 
 class ContoursFigure(Figure):
@@ -49,6 +51,9 @@ class ContoursFigure(Figure):
             painter.setPen(pg.mkPen(color, width=1.6, cosmetic=False))
             for start in range(0, len(points) - 1, 8):  # Short pieces stroke far faster than one that crosses itself.
                 painter.drawPolyline(QPolygonF(points[start : start + 9]))
+            painter.setBrush(color)
+            for point in points if len(points) <= MOST_DOTS else ():
+                painter.drawEllipse(point, 1.8, 1.8)
             for point, fill in ((points[0], colors.background), (points[-1], color)):
                 painter.setBrush(fill)
                 painter.drawEllipse(point, 3.5, 3.5)

@@ -41,7 +41,7 @@ class DiagramFigure(Figure):
 
     def units(self) -> list[list[QRectF]]:
         columns, area = self.chart.columns, self.area()
-        width = QFontMetrics(theme.font(10)).horizontalAdvance
+        width = QFontMetrics(theme.plot_font(10)).horizontalAdvance
         ends = [min(NAME_ROOM, max(24, max(map(width, columns[end].names)) + 6)) for end in (0, -1)]
         area, boxes = area.adjusted(ends[0], HEAD, -ends[1], -2), []
         for place, column in enumerate(columns):

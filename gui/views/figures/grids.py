@@ -29,6 +29,15 @@ class CellFigure(Figure):
     def cell(self, row: int, column: int) -> QRectF:
         return QRectF(self.pixel(column - 0.5, row - 0.5), self.pixel(column + 0.5, row + 0.5))
 
+    def fit_font(self, painter: QPainter, least_width: int) -> bool:
+        """Take the largest type that suits a cell, whose text needs this width at 10 pixels. Says if any fits."""
+        cell = self.cell(0, 0)
+        if cell.width() < least_width or cell.height() < 10:
+            return False
+        pixels = int(min(theme.magnified(14), 0.7 * cell.height(), 7 * cell.width() / least_width))
+        painter.setFont(theme.font(max(10, pixels)))
+        return True
+
     def cell_at(self, x: float, y: float) -> tuple[int, int]:
         return min(max(0, round(y)), self._shape[0] - 1), min(max(0, round(x)), self._shape[1] - 1)
 
@@ -50,7 +59,7 @@ class MatrixFigure(CellFigure):
     def paint_over(self, painter: QPainter) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         painter.drawImage(self.area(), to_image(self.chart.values / self._top()))
-        if self.cell(0, 0).width() >= 36 and self.cell(0, 0).height() >= 11:
+        if self.fit_font(painter, 36):
             painter.setPen(theme.theme().text)
             for (row, column), value in np.ndenumerate(self.chart.values):
                 text = number(round(float(value), 2), 3) if self._top() >= 0.1 else number(value, 2)
@@ -120,9 +129,8 @@ class ConfusionFigure(CellFigure):
         levels = np.sqrt(counts / np.maximum(1, counts.sum(axis=1, keepdims=True))) * (2 * np.eye(size) - 1) * 0.8
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         painter.drawImage(self.cell(0, 0).united(self.cell(size - 1, size - 1)), to_image(levels))
-        if self.cell(0, 0).width() < 18 or self.cell(0, 0).height() < 10:
+        if not self.fit_font(painter, 18):
             return
-        painter.setFont(theme.font(13 if self.cell(0, 0).width() > 50 else 10))
 
         def write(row: int, column: int, text: str, color: QColor) -> None:
             painter.setPen(color)

@@ -3,10 +3,13 @@ from PySide6.QtTest import QTest
 
 from engine.graph.document import Graph
 from engine.paths import GRAPHS
+from gui import theme
 from gui.lessons.catalog import lessons
 from gui.lessons.course import Course
 from gui.lessons.gallery import Gallery
 from gui.lessons.presenting import Presenter
+from gui.plots.plot import Plot
+from gui.shell import files
 from tests.support.windows import answer_next, name_next_file, settle, when_shown
 
 BY_NAME = {lesson.name: lesson for lesson in lessons()}
@@ -82,3 +85,39 @@ def test_the_gallery_says_which_lessons_lack_their_data(monkeypatch, tmp_path):
     monkeypatch.setenv("GRADWIRE_DATASETS", str(tmp_path))
     assert {lesson.name for lesson in lessons() if lesson.lacks()} == {"faces", "lenet", "augmented"}
     assert "download MNIST" in BY_NAME["lenet"].lacks()
+
+
+def test_only_brief_training_of_an_unedited_lesson_is_left_without_asking(qtbot, window, monkeypatch):
+    def open_and_step():
+        Course(window.bench).open(BY_NAME["softmax"])
+        window.train_bar.control("epoch")
+        settle(qtbot, window)
+        assert window.link.status.trained
+
+    open_and_step()
+    assert not window.files.modified
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "TRIFLING_SECONDS", window.link.status.seconds / 2)
+        assert window.files.modified
+
+    open_and_step()
+    window.document.set_training({"learning_rate": 1})
+    window.train_bar.control("epoch")
+    settle(qtbot, window)
+    window.document.undo_stack.undo()
+    assert window.files.modified  # Space would not repeat these weights.
+
+    answer_next("Discard")
+    window.files.adopt(window.document.graph.copy())
+    window.train_bar.control("epoch")
+    settle(qtbot, window)
+    assert window.files.modified  # The user's own graph.
+
+
+def test_plot_text_is_larger_only_while_presenting(qtbot, window):
+    axis = window.docks.widget("boundary").findChild(Plot).getAxis("left")
+    usual = axis.style["tickFont"].pixelSize()
+    window.commands["Present"].trigger()
+    qtbot.waitUntil(lambda: axis.style["tickFont"].pixelSize() > usual)
+    window.commands["Present"].trigger()
+    assert axis.style["tickFont"].pixelSize() == usual == theme.magnified(usual)

@@ -191,3 +191,9 @@ def test_the_boundary_is_exported_as_an_animation(window, train, until, tmp_path
         first = np.array(animation.convert("RGB"))
         animation.seek(animation.n_frames - 1)
         assert animation.n_frames > 8 and np.mean(first != np.array(animation.convert("RGB"))) > 0.2
+
+
+def test_a_finished_run_with_only_test_rows_held_out_shows_those(window, train):
+    results = window.docks.show("results")
+    train(small(data={"samples": 100, "validation": 0, "test": 0.2}))
+    assert results.query().split == "test"
