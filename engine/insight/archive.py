@@ -101,7 +101,7 @@ class Archive:
             return False
         record = Record(next(self._numbers), self._alias)
         if self.current and self.visiting:
-            record.origin = f"from run {self.current.number} at epoch {self.visiting.epoch:,.{6}g}"
+            record.origin = f"from run {self.current.number} at epoch {round(self.visiting.epoch, 2):,g}"
             record.parent, record.moments, record.spacing = self.current.number, self.before(run), self.current.spacing
         self.records = [*self.records[1 - MOST_RUNS :], record]
         self.current, self.visiting = record, None

@@ -25,7 +25,7 @@ MOST_ROWS, LEAST_ROWS = 500, 16
 MOST_CHOICES = 40
 """Of each array."""
 ESCAPE = 30
-"""A path is cut once a weight is this many times its size at the start, so that divergence stays in view."""
+"""A path whose last move is this many times its first is diverging. It is cut, so that its start stays in view."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def _until_escape(path: np.ndarray) -> np.ndarray:
     # A long walk to a far minimum is no escape: in one, the moves themselves grow without end.
     if len(moves) < 2 or not moves[-1] > ESCAPE * max(moves[0], 1):
         return path
-    return path[: max(3, np.argmax(sizes > ESCAPE * max(sizes[0], 1) / 5))]
+    return path[: max(3, np.argmax(sizes > 3 * max(sizes[0], moves[0], 1)))]
 
 
 def _ticks(places: np.ndarray) -> np.ndarray:
@@ -107,6 +107,8 @@ class ContoursQuery(Query):
         losses = kept(run, "contours", lambda: _losses(run, chosen, ticks, rows), stamp)
         caption = f"The loss, with any penalty, on {len(rows):,} training rows"
         caption += "." if alone else ". A slice: the other weights stay as they are now."
+        if len(paths["this run"]) < len(walks["this run"]):
+            caption += " This run diverges: only its first steps are drawn."
         return Contours(
             caption, (choices[across], choices[up]), choices, chosen, ticks, losses, _refined(losses), paths
         )

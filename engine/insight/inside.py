@@ -1,6 +1,6 @@
 """Inside one node: its weights, its values and its gradients."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -163,13 +163,19 @@ class ValuesOverTimeQuery(NodeQuery):
     def answer(self, context: Context) -> charts.Lines:
         run = context.run
         (end, name), row = self.port(run.analysis), self.row(run)
+        if self.key is None and end[0] == run.analysis.input and (layers := layers_of(run.analysis)):
+            end, name = replace(self, key=layers[-1]).port(run.analysis)  # The data never changes.
+        maps = len(run.analysis.signals[end].shape) == 3
 
         def measure(network: Network) -> np.ndarray:
             if end[0] not in network.analysis.active:
                 return np.empty(0)
-            return network.compute((end,), run.data, row)[0].ravel()[:MOST_LINES]
+            values = network.compute((end,), run.data, row)[0][0]
+            return (values.mean(axis=(1, 2)) if values.ndim == 3 else values.ravel())[:MOST_LINES]
 
         epochs, values = over_time(context, self, measure)
         names = [f"unit {unit}" if unit.isdecimal() else unit for unit in unit_names(run.analysis, end, MOST_LINES)]
-        caption = f"The values of {name} for one training row, as it learned."
+        if maps:
+            names = [f"channel {channel}" for channel in range(values.shape[1])]
+        caption = f"The {'mean of each map' if maps else 'values'} of {name} for one training row, as it learned."
         return charts.Lines(caption, ("epoch", "value"), epochs, dict(zip(names, values.T, strict=True)))

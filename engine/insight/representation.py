@@ -52,6 +52,8 @@ def _name_rows(run: Run, end: End, rows: np.ndarray) -> tuple[np.ndarray, list[s
     x = dataset.x[rows]
     if schema.features and np.isin(x, (0, 1)).all() and (x.sum(axis=1) == 1).all():
         names = [schema.features[hot] for hot in x.argmax(axis=1)]
+    elif len(schema.features) in (2, 3) and len(np.unique(x, axis=0)) == len(x) and np.isin(x, (0, 1)).all():
+        names = [f"x = ({', '.join(f'{value:g}' for value in row)})" for row in x]  # A truth table.
     elif schema.classes and dataset.y is not None:
         names = [f"row {row + 1} ({schema.classes[dataset.y[row]]})" for row in rows]
     else:
@@ -78,7 +80,8 @@ class TableQuery(NodeQuery):
         order = np.arange(len(found.names)) if found.classes is None else np.argsort(found.classes, kind="stable")
         order = sample(order, MOST_LEAVES)
         units = unit_names(run.analysis, end, MOST_SIDE)
-        caption = f"The values of {name} for {len(order)} training rows."
+        which = "values" if found.values.shape[1] <= MOST_SIDE else f"first {MOST_SIDE} values"
+        caption = f"The {which} of {name} for {len(order)} training rows."
         return charts.Matrix(
             caption, ("unit", ""), found.values[order, :MOST_SIDE], units, [found.names[i] for i in order]
         )

@@ -245,4 +245,6 @@ class ErrorsOverTimeQuery(SplitQuery):
         epochs, errors = over_time(context, self, measure)
         title = "RMS error" if run.network.readout.task == "values" else "RMS error of the probability"
         series = dict(zip(output_names(run.analysis, MOST_LINES), errors.T, strict=True))
+        if run.network.readout.task == "classes" and len(series) == 2:  # Their probabilities miss by as much.
+            series = {" and ".join(series): errors[:, 0]}
         return charts.Lines(f"Each output's error as it learned, on {words}.", ("epoch", title), epochs, series)

@@ -189,7 +189,8 @@ class CloseUpQuery(Query):
             caption = "The feature maps are of this image." if images else _axes_text(_plane(run))
             return CloseUp(name, caption, [_data_tiles(run, self.example)])
         if self.key in analysis.losses:
-            return CloseUp(name, "Training and validation loss so far.", [_loss_tiles(run)])
+            together = ", of all the losses together" * (len(analysis.losses) > 1)
+            return CloseUp(name, f"Training and validation loss so far{together}.", [_loss_tiles(run)])
         values = _responses(run, (end,), LARGE_SIDE, self.example)[0]
         tiles, filters = _tiles(run, values, unit, LARGE_SIDE, LARGE_PIXELS), weight_tiles(run, self.key, unit)
         if self.unit >= tiles.units:

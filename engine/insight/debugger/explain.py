@@ -139,12 +139,12 @@ def _affine(spot: Spot, backward: bool) -> Lines:
         return
     delta, source = spot.arriving, unit % len(x)
     has_bias = (spot.key, "bias") in spot.trace.analysis.arrays
-    yield chain(f"δ{spot.at}", f"∂L/∂y{spot.at}", *([f"∂L/∂b{spot.at}"] if has_bias else []), number(spot.dy))
+    yield chain(*([f"∂L/∂b{spot.at}"] if has_bias else []), f"∂L/∂y{spot.at}", number(spot.dy))
     if (slopes := spot.trace.seen.weight_gradients.get((spot.key, "weight"))) is not None:
         numbers = f"{factor(spot.dy)} × {listed(x)}{_penalty_note(spot)}"
-        yield chain(f"∂L/∂W[{unit}]", f"δ{spot.at} × x{_penalty_note(spot)}", numbers, listed(slopes[unit]))
+        yield chain(f"∂L/∂W[{unit}]", f"∂L/∂y{spot.at} × x{_penalty_note(spot)}", numbers, listed(slopes[unit]))
     column = weights[:, source]
-    yield chain(f"∂L/∂x[{source}]", f"Σ δ × W[:, {source}]", products(delta, column), number(delta @ column))
+    yield chain(f"∂L/∂x[{source}]", f"Σ ∂L/∂y × W[:, {source}]", products(delta, column), number(delta @ column))
 
 
 def _patch(spot: Spot, channels: slice) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
@@ -164,9 +164,11 @@ def _conv(spot: Spot, backward: bool) -> Lines:
     if not backward:
         yield _weighted_sum(spot, met, patch)
         return
-    yield chain(f"δ{spot.at}", f"∂L/∂y{spot.at}", number(spot.dy))
-    yield chain(f"Its share of ∂L/∂W[{unit}]", "δ × x", f"{factor(spot.dy)} × {listed(patch)}", listed(spot.dy * patch))
-    yield chain("Its share of ∂L/∂x", "δ × W", f"{factor(spot.dy)} × {listed(met)}", listed(spot.dy * met))
+    yield chain(f"∂L/∂y{spot.at}", number(spot.dy))
+    yield chain(
+        f"Its share of ∂L/∂W[{unit}]", "∂L/∂y × x", f"{factor(spot.dy)} × {listed(patch)}", listed(spot.dy * patch)
+    )
+    yield chain("Its share of ∂L/∂x", "∂L/∂y × W", f"{factor(spot.dy)} × {listed(met)}", listed(spot.dy * met))
     yield "The shares of all the windows add up."
 
 

@@ -113,3 +113,9 @@ def test_the_diagram_has_a_column_for_each_layer(small):
     np.testing.assert_array_equal(columns[1].weights, weights["a", "weight"])
     with pytest.raises(UserError, match="up to 32 units"):
         ask(start(chain({"a": affine(33), "b": affine(40)}), dataset_of(X)), DiagramQuery())
+
+
+def test_a_truth_table_names_its_rows_by_their_inputs():
+    x = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], float)
+    run = start(chain({"a": affine(), "loss": "squared_loss"}), dataset_of(x, Y[:4]), "cpu")
+    assert ask(run, representation.TableQuery("a")).rows == ["x = (0, 0)", "x = (0, 1)", "x = (1, 0)", "x = (1, 1)"]

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from engine.graph.file import read_graph
 from engine.insight import timeline
 from engine.insight.archive import Archive
 from engine.insight.boundary import ResponseQuery
@@ -9,6 +10,7 @@ from engine.insight.descent import ContoursQuery
 from engine.insight.inside import ValuesOverTimeQuery
 from engine.insight.results import ErrorsOverTimeQuery
 from engine.live import messages as m
+from engine.paths import GRAPHS
 from tests.support.insight import Trainer, ask
 from tests.support.nets import affine, assert_same_bits, chain, start, trained, weights_of
 
@@ -125,10 +127,29 @@ def test_the_path_on_the_contours_is_gradient_descent_by_hand():
     for _ in range(20):
         path.append(path[-1] - 0.01 * (x @ path[-1] - y) @ x / len(y))
     np.testing.assert_allclose(trainer.do("train").ask(ContoursQuery()).paths["this run"], path, atol=1e-5)
-    values = trainer.ask(ValuesOverTimeQuery("a"))
+    values = trainer.ask(ValuesOverTimeQuery())  # With no node chosen, and none but the input before the last layer.
     np.testing.assert_allclose([values.x, *values.series.values()], [range(21), path @ x[0]], atol=1e-5)
     (errors,) = trainer.ask(ErrorsOverTimeQuery("training")).series.values()
     np.testing.assert_allclose(errors, np.sqrt(np.mean((path @ x.T - y) ** 2, axis=1)) * data.encoder.y_scale, 1e-4)
+
+
+def test_a_diverging_path_shows_its_first_overshoots_and_says_that_it_is_cut():
+    graph = read_graph(GRAPHS / "housing.gradwire")
+    graph.training = {**graph.training, "learning_rate": 0.22}
+    contours = Trainer(graph).do("train").ask(ContoursQuery())
+    moves = np.diff(contours.paths["this run"][:, 0])
+    assert len(moves) > 8
+    assert (moves[1:] / moves[:-1] < -1).all()
+    assert "diverges" in contours.caption
+
+
+def test_feature_maps_over_time_are_their_means():
+    nodes = {"conv": ("conv", {"filters": 2}), "b": affine(), "loss": "softmax_loss"}
+    trainer = Trainer(chain(nodes, data={"source": "mnist_5k", "size": 8}, epochs=1)).do("batch")
+    run = trainer.run
+    maps = run.network.compute((("conv", "out"),), run.data, run.dataset.train[:1])[0][0]
+    series = trainer.ask(ValuesOverTimeQuery("conv")).series
+    np.testing.assert_allclose([series[f"channel {c}"][-1] for c in (0, 1)], [m.mean() for m in maps], rtol=1e-5)
 
 
 def test_the_animation_runs_from_the_start_to_the_present():
