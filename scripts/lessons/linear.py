@@ -18,6 +18,7 @@ from scripts.lessons.trying import (
     score,
     start,
     trained,
+    trained_on,
     values,
     weights,
     with_node,
@@ -85,6 +86,13 @@ def outliers() -> Iterator[Claim]:
         f"slopes {listed([squared, absolute, huber], '.2f')}",
         abs(squared - 2) > 1 and abs(absolute - 2) < 0.2 and abs(huber - 2) < 0.4,
     )
+    back = _line(trained_on(trained(graph), with_node(graph, "loss", type="absolute_loss")))[0]
+    wide = _line(trained(with_node(graph, "loss", type="huber_loss", settings={"delta": 10})))[0]
+    yield Claim(
+        "Training on with the absolute loss goes back; Huber with δ = 10 is dragged",
+        f"slopes {listed([back, wide], '.2f')}",
+        abs(back - 2) < 0.2 and abs(wide - 2) > 1,
+    )
 
 
 def spam() -> Iterator[Claim]:
@@ -107,6 +115,13 @@ def softmax() -> Iterator[Claim]:
         f"{accuracy:.0%}; loss {listed(losses)}",
         accuracy > 0.97 and losses[0] > losses[1] > losses[2] > 0,
     )
+    runs = (trained(lesson("softmax", training={"l2": 0.1, "epochs": epochs})) for epochs in (50, 150))
+    early, late = (np.linalg.norm(weights(each, "scores")) for each in runs)
+    yield Claim(
+        "With L2 the weights stop growing",
+        f"norm {early:.2f} at epoch 50, {late:.2f} at 150",
+        np.isclose(early, late, rtol=0.02),
+    )
 
 
 def svm() -> Iterator[Claim]:
@@ -118,6 +133,9 @@ def svm() -> Iterator[Claim]:
         f"{once:g} and {twice:g}",
         once == twice == 0 and np.allclose(values(doubled, "stretch"), 2 * values(run, "stretch")),
     )
+    shrunk = trained_on(run, lesson("svm", training={"l2": 0.01}))
+    before, after = (np.linalg.norm(weights(each, "scores")) for each in (run, shrunk))
+    yield Claim("L2 then shrinks the weights", f"norm {before:.2f} → {after:.2f}", after < 0.8 * before)
 
 
 def neighbors() -> Iterator[Claim]:
@@ -170,6 +188,8 @@ def regularization() -> Iterator[Claim]:
 def xor_linear() -> Iterator[Claim]:
     guesses = values(trained(lesson("xor_linear")), "line")
     yield Claim("The best linear fit predicts 0.5 everywhere", listed(guesses), np.allclose(guesses, 0.5))
+    guesses = values(trained(lesson("xor_linear", training={"optimizer": "sgd"})), "line")
+    yield Claim("SGD finds the same answer", listed(guesses, ".2f"), np.allclose(guesses, 0.5, atol=0.005))
     product = inserted(lesson("xor_linear"), "line", "polynomial", interactions=True)
     guesses = values(trained(product), "line").round(6)
     yield Claim("The product of the inputs solves it", listed(guesses), np.allclose(guesses.ravel(), [0, 1, 1, 0]))

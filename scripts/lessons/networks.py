@@ -62,6 +62,9 @@ def circuit() -> Iterator[Claim]:
         listed(found, ".4f"),
         found.round(2).tolist() == [0.73, -0.2, -0.39, 0.2],
     )
+    seen = _first_row(start(lesson("circuit", w2={"value": 5})))
+    f, slope = seen.values["f", "out"].item(), seen.gradients["w2", "out"].item()
+    yield Claim("At w₂ = 5 it saturates", f"f = {f:.4f}, gradient {slope:.4f}", np.isclose(slope, expit(9) * expit(-9)))
 
 
 def backprop() -> Iterator[Claim]:
@@ -114,6 +117,9 @@ def early_stopping() -> Iterator[Claim]:
         f"{loss:.2f}, after {stopped.progress.epoch} epochs",
         stopped.stopped_early and np.isclose(loss, best[4], rtol=1e-4),
     )
+    more = trained(lesson("early_stopping", data={"samples": 2000}))
+    before, after = last[4] - last[2], score(more)["loss"] - score(more, "train")["loss"]
+    yield Claim("2,000 samples nearly close the gap in loss", f"{before:.2f} → {after:.2f}", after < before / 5)
 
 
 def dropout() -> Iterator[Claim]:

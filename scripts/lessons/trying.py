@@ -85,6 +85,14 @@ def carried(run: Run, **changes: Mapping[str, Any]) -> Run:
     return start(edited(run.analysis.graph, **changes), run.state())
 
 
+def trained_on(run: Run, graph: Graph) -> Run:
+    """A finished run, after an edit and another press of Space."""
+    run = start(graph, run.state())
+    run.train_more()
+    run.advance()
+    return run
+
+
 def accuracy(graph: Graph) -> float:
     return score(trained(graph))["accuracy"]
 
