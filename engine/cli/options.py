@@ -10,6 +10,7 @@ from typing import Any
 
 from engine.backends.base import Device
 from engine.backends.devices import DEVICES, open_device
+from engine.data.read import TABLES
 from engine.errors import UserError
 from engine.files import require_writable
 from engine.graph.document import Graph, changed
@@ -74,6 +75,8 @@ def with_assignments(graph: Graph, options: argparse.Namespace) -> Graph:
 
 def open_either(options: argparse.Namespace) -> tuple[Graph, Model | None]:
     """The graph in `options.file` with `--set` applied and, if it is a model file, that model as saved."""
+    if options.file.suffix.lower() in TABLES:
+        raise UserError(f"{options.file.name} is data, but a graph or a model goes here; train takes data in --data.")
     model = read_model(options.file) if is_model(options.file) else None
     return with_assignments(model.graph if model else read_graph(options.file), options), model
 

@@ -26,7 +26,7 @@ from engine.training.project import sibling
 from engine.training.run import Run
 from engine.training.setup import Report, load_data, resumable
 
-SAVE_SECONDS = 300
+SAVE_SECONDS = 300.0
 """The most training that a kill or a power cut can cost."""
 
 

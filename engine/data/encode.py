@@ -159,7 +159,8 @@ def _warn(coding: Coding, column: Column, warnings: dict[int, list[str]]) -> Non
 
     if coding.kind == "category":
         codes = category_codes(coding, column)
-        add(codes == -1, "is missing", shown=False)
+        if not coding.blanks:
+            add(codes == -1, "is missing", shown=False)
         add(codes == -2, "a rare or unseen category" if coding.rare else "a category unseen in training", shown=True)
         return
     stray = np.zeros(len(column), bool)

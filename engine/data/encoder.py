@@ -31,6 +31,8 @@ class Coding:
     categories: tuple[str, ...] = ()
     rare: bool = False
     """The training rows held more categories than these."""
+    blanks: bool = False
+    """Some training rows had no category, so the net has learned what a gap means."""
 
     @property
     def features(self) -> tuple[str, ...]:

@@ -102,8 +102,8 @@ def _categories(column: Column, train: np.ndarray) -> Coding:
     counts = np.bincount(column.stored[train] + 1, minlength=len(column.labels) + 1)[1:]
     seen = int(np.count_nonzero(counts))
     kept = np.sort(np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)])
-    categories = tuple(column.labels[code] for code in kept)
-    return Coding(column.name, "category", categories=categories, rare=seen > MAX_CATEGORIES)
+    categories, blanks = tuple(column.labels[code] for code in kept), bool(counts.sum() < len(train))
+    return Coding(column.name, "category", categories=categories, rare=seen > MAX_CATEGORIES, blanks=blanks)
 
 
 def _pixels(

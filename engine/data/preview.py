@@ -177,7 +177,10 @@ def _suggest_group(source: Source, columns: list[ColumnPreview], label: Column |
             if label is None or column.distinct > len(label.labels) or _mixes(source.by_name[column.name], label):
                 return column.name
         elif _GROUP_NAME.fullmatch(column.name) or (column.type == "identifier" and not source.files):
-            return column.name
+            # In a long column of numbers, `distinct` was counted on a sample.
+            distinct = len(np.unique(source.by_name[column.name].stored))
+            if distinct <= len(source) / 1.5:
+                return column.name
     return None
 
 

@@ -98,7 +98,7 @@ class Column:
 
     def value_text(self, value: float) -> str:
         if self.kind != "date" or abs(value) > _LAST_DAY:
-            return number_text(value)
+            return number_text(float(value))
         moment = np.datetime64(round(value * SECONDS_A_DAY), "s")
         return str(moment).replace("T", " ").removesuffix(" 00:00:00")
 

@@ -71,8 +71,8 @@ def _unrepeated(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _json_fault(error: json.JSONDecodeError) -> str:
     before, after, cause = error.doc[: error.pos].rstrip(), error.doc[error.pos :], error.msg.removesuffix(" at")
     if not (before or after):
-        return "it is empty."
-    if before.endswith(",") and after.startswith(("]", "}")):
+        cause = "the file is empty"
+    elif before.endswith(",") and after.startswith(("]", "}")):
         cause = "the comma before this bracket must go"
     elif after.startswith(("//", "/*", "#")):
         cause = "JSON has no comments"

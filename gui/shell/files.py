@@ -66,8 +66,12 @@ class Files(QObject):
 
     @property
     def folder(self) -> Path:
-        """Where a file dialog should start."""
-        return self.path.parent if self.path else self._folder or Path.cwd()
+        """Where a file dialog should start. A new graph goes beside its data, so that the two can move together."""
+        if known := self.path.parent if self.path else self._folder:
+            return known
+        node = self._document.graph.input()
+        data = Path(str(node.settings.get("source", "")) if node else "")
+        return data.parent if data.is_absolute() and not self._shipped else Path.cwd()
 
     @property
     def home(self) -> Home:
@@ -143,6 +147,7 @@ class Files(QObject):
     def _take(self, graph: Graph, state: RunState | None, home: Home, title: str) -> None:
         self.path, self._on_disk, self._stamps, self.title = home.path, home.looks, home.stamps, title
         self._saved_run = (None, state.progress.step) if state and home.stamps else None
+        self._folder = None
         self._shipped = False
         try:
             self._document.load(graph)

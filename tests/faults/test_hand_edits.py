@@ -43,3 +43,7 @@ def test_a_slip_is_named(old, new, words):
     edit(old, new)
     outcome = gradwire("check", GRAPH)
     assert outcome.status == 1 and words in outcome.err
+
+
+def test_data_in_place_of_a_graph_is_named_as_such():
+    assert "--data" in gradwire("train", "parcels.csv").err

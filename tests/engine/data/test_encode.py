@@ -85,3 +85,9 @@ def test_arrays_are_matched_by_position(tmp_path, load):
     np.save(tmp_path / "x.npy", values[:, :3])
     with pytest.raises(UserError, match=r"has 3 columns.*the model reads 4"):
         encode_file(dataset.encoder, tmp_path / "x.npy", labelled=False)
+
+
+def test_a_gap_in_a_category_that_training_also_had_gaps_in_gets_no_warning(write, load):
+    rows = [[row, ["a", "b", ""][row % 3], "ny"[row % 2]] for row in range(12)]
+    encoder = load(write([["age", "remark", "ill"], *rows]), validation=0.0).encoder
+    assert encode_row(encoder, {"age": "3", "remark": ""}).warnings == [""]

@@ -36,3 +36,8 @@ def test_settings_for_other_data_do_not_stop_the_preview(visits):
     shown = preview(DataSettings(source=visits, target="price"))
     assert shown.target == ("outcome",)
     assert 'no column "price"' in shown.notes[-1]
+
+
+def test_a_long_column_of_unique_ids_is_not_taken_for_groups(visits, monkeypatch):
+    monkeypatch.setattr("engine.data.preview._SAMPLE", 10)
+    assert preview(DataSettings(source=visits)).group == "patient"
