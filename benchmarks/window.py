@@ -200,7 +200,10 @@ def jax_compile_seconds(units: int) -> float:
 
 def training(driver: Driver, path: Path, panel: str, rounds: int) -> None:
     driver.open(path)
-    driver.window.docks.show(panel)
+    name, _, view = panel.partition("/")
+    shown = driver.window.docks.show(name)
+    if view:
+        shown.choose(view)  # type: ignore[attr-defined]
     driver.wait(seconds=0.5)
     rows = []
     for _ in range(rounds):
@@ -235,7 +238,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--panel", nargs="+", default=["boundary"], help="train with each of these panels in front")
+    parser.add_argument("--panel", nargs="+", default=["boundary"], help="train with each in front, as inside/table")
     parser.add_argument("--minutes", type=int, help="instead, train flat out for this long and report memory")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
