@@ -218,7 +218,7 @@ class SweepPanel(QWidget):
         self._applied.append((self._familiar[-1], place))
         link.send(Control("reset"))
         # Said once the trainer has caught up, or its notice of a changed split would replace it.
-        link.ask(None, lambda _: self._bench.say(f"Training {words}."))
+        link.ask(None, lambda _: self._bench.say(f"Retraining with {words}."))
         link.send(Control("train"))
 
     def _export(self) -> None:
