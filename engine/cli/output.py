@@ -1,8 +1,6 @@
 """What commands print."""
 
 import io
-import json
-import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from engine.training.setup import Report
 
@@ -25,15 +24,15 @@ class Result:
     failure: str | None = None
 
 
-def plain(value: Any) -> Any:
-    """As JSON can hold it: arrays are lists, and a number that is not finite is null."""
+def _plain(value: Any) -> Any:
+    """As JSON can hold it: arrays are lists, and text is valid Unicode, which a file's name may not be."""
     if isinstance(value, np.ndarray | np.generic):
-        return value.tolist() if value.dtype.kind != "f" or np.isfinite(value).all() else plain(value.tolist())
+        return value.tolist()
     if isinstance(value, dict):
-        return {name: plain(item) for name, item in value.items()}
+        return {_plain(name): _plain(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [_plain(item) for item in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def show(result: Result, *, as_json: bool) -> None:
@@ -42,7 +41,7 @@ def show(result: Result, *, as_json: bool) -> None:
     for note in result.notes:
         print(note, file=sys.stderr)
     if as_json:
-        print(json.dumps(plain(result.data)), flush=True)
+        print(to_json(_plain(result.data), inf_nan_mode="null", ensure_ascii=True).decode(), flush=True)
     elif result.text:
         print(result.text.rstrip("\n"), flush=True)
     if result.failure:

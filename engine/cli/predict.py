@@ -9,7 +9,7 @@ from engine.cli.options import add_device, add_model, data_of, device_for, open_
 from engine.cli.output import Result, progress_bar
 from engine.data.encode import encode_file
 from engine.files import replacing, write_bytes
-from engine.training.predictions import csv_text, prediction_columns
+from engine.training.predictions import csv_text, output_values, prediction_columns
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,10 +31,8 @@ def run(options: argparse.Namespace) -> Result:
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
     data = {"rows": len(raw), "out": out and str(out), "notes": encoded.notes}
     if out and out.suffix.lower() == ".npy":
-        center, scale = network.units
-        values = raw.reshape(len(raw), -1) * scale + center
         with replacing(out) as scratch, scratch.open("wb") as file:
-            np.save(file, values.reshape(raw.shape).astype(raw.dtype))
+            np.save(file, output_values(network, raw))
     else:
         columns = prediction_columns(network, encoded, raw)
         if out:

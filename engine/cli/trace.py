@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> Result:
         seen = inspect_pass(*batch)
         check = check_gradients(*batch) if options.check else None
     nodes = _nodes(analysis, seen)
-    data: dict[str, Any] = {"loss": seen.objective, "nodes": nodes}
+    data: dict[str, Any] = {"loss": seen.objective, "nodes": nodes, "notes": dataset.notes}
     lines = [] if options.json else [line for name, entry in nodes.items() for line in _lines(name, entry)]
     lines.append(f"{'Loss' if analysis.losses else 'Sum of the outputs'}: {seen.objective:.6g}")
     failure = None

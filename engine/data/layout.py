@@ -165,6 +165,9 @@ def data_rows(series: Sequence[pl.Series], header: Row | None, lines: np.ndarray
         empty = cells.is_null() | (cells.str.strip_chars() == "") if cells.dtype == pl.String else cells.is_null()
         blank &= empty.to_numpy()
     keep = ~blank
+    inside = blank & np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1]
+    if inside.any():
+        notes.append(f"Skipped {count(int(inside.sum()), 'empty row')}, such as row {lines[inside.argmax()]}.")
 
     def row(place: int) -> list[str]:
         return ["" if (cell := cells[int(place)]) is None else str(cell).strip() for cells in series]

@@ -10,6 +10,8 @@ from engine.errors import UserError
 Axes = tuple[int, ...] | None
 """One or two features by place, `()` for the first two principal components, or None for the default."""
 MOST_ROWS = 2000
+MOST_DECOMPOSED = 500
+"""With more rows and columns than this, only the two leading components are sought."""
 MARGIN = 0.08
 
 
@@ -80,5 +82,12 @@ def _typical(train: np.ndarray, columns: tuple[str, ...]) -> np.ndarray:
 def _components(train: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     mean = train.mean(axis=0)
     padded = np.vstack([train - mean, np.zeros_like(mean)])  # So that even one row gives two directions.
-    _, sizes, directions = np.linalg.svd(padded, full_matrices=False)
-    return mean, directions[:2], float((sizes[:2] ** 2).sum() / max((sizes**2).sum(), 1e-300))
+    total = float(np.square(padded, dtype=np.float64).sum())
+    if min(padded.shape) > MOST_DECOMPOSED and total:
+        from scipy.sparse.linalg import svds
+
+        _, sizes, directions = svds(padded, 2, rng=0)
+    else:
+        _, sizes, directions = np.linalg.svd(padded, full_matrices=False)
+    largest = np.argsort(-sizes, kind="stable")[:2]
+    return mean, directions[largest], float((sizes[largest] ** 2).sum() / max(total, 1e-300))

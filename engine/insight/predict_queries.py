@@ -115,7 +115,7 @@ class PredictFile(Query):
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
         text = csv_text(prediction_columns(network, encoded, raw))
         report("Writing", None)
-        write_bytes(self.out, text.encode(errors="backslashreplace"))
+        write_bytes(self.out, text.encode())
         warned = sum(map(bool, encoded.warnings))
         done = f"Wrote {len(raw):,} predictions to {self.out.name}" + f", {warned:,} with a warning" * bool(warned)
         causes = Counter(cause for warning in encoded.warnings if warning for cause in warning.split("; "))

@@ -24,7 +24,7 @@ def prediction_columns(network: Network, encoded: Encoded, raw: np.ndarray) -> C
         columns.append(("prediction", np.where(usable, np.array(schema.classes, object)[decisions(reading, raw)], "")))
         columns += zip((f"probability_{name}" for name in schema.classes), chances, strict=True)
     else:
-        values = decisions(reading, raw) if reading.task == "labels" else _values(network, raw)
+        values = decisions(reading, raw) if reading.task == "labels" else output_values(network, raw)
         named = reading.target == (network.analysis.input, "y") and len(schema.targets) == values.shape[1]
         names = list(schema.targets) if named else [str(place + 1) for place in range(values.shape[1])]
         titles = ["prediction"] if len(names) == 1 else [f"prediction_{name}" for name in names]
@@ -37,13 +37,13 @@ def prediction_columns(network: Network, encoded: Encoded, raw: np.ndarray) -> C
     return [*columns, ("warning", warnings)]
 
 
-def _values(network: Network, raw: np.ndarray) -> np.ndarray:
-    """In the user's units, without the digits that lie below the network's precision."""
+def output_values(network: Network, raw: np.ndarray) -> np.ndarray:
+    """In the user's units. Scaled values come back in float64, less the digits below the network's precision."""
     center, scale = network.units
     if not np.any(center) and np.all(scale == 1):
         return raw
     decimals = np.finfo(raw.dtype).precision + 1 - int(np.floor(np.log10(np.min(scale))))
-    return in_user_units(network, raw).round(decimals)
+    return in_user_units(network, raw).round(decimals).reshape(raw.shape)
 
 
 def as_text(text: str) -> str:

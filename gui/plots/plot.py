@@ -84,7 +84,7 @@ class Plot(pg.PlotWidget):
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() == ".csv":
-            write_bytes(path, csv_text(self.table()).encode(errors="replace"))
+            write_bytes(path, csv_text(self.table()).encode())
         else:
             save_picture(path, self.viewport().size().toSizeF(), partial(export.draw, self))
 

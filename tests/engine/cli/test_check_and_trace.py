@@ -58,7 +58,7 @@ def test_wrong_usage_exits_with_2(arguments):
 
 
 def test_check_loads_neither_qt_nor_the_compiler(spiral):
-    code = "import sys, main; main.main(); sys.exit(bool({'PySide6', 'numba', 'sklearn'} & set(sys.modules)))"
+    code = "import sys, main; main.main(); sys.exit(bool({'PySide6', 'llvmlite', 'scipy'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code, "check", spiral], cwd=ROOT, capture_output=True).returncode == 0
 
 
@@ -75,6 +75,14 @@ def test_trace_matches_a_step_worked_by_hand():
     np.testing.assert_allclose(line["parameters"]["weight"]["gradient"], [[2 * (1 + 3) + 2, 2 * (2 - 1) + 1]])
     np.testing.assert_allclose(traced["nodes"]["data"]["gradient"], [[4, 2], [4, 2]])
     assert traced["check"]["passed"] and traced["check"]["checked"] == 3
+
+
+def test_a_perfect_fit_still_has_its_gradients_checked():
+    Path("rows.csv").write_text("a,b,y\n1,2,5\n3,-1,6\n")
+    data = {"source": str(Path("rows.csv").absolute()), "validation": 0, "scale": "none"}
+    graph = chain({"line": affine(1, weight=[2, 1], bias=[1]), "loss": "squared_loss"}, data=data)
+    check = result("trace", saved(graph, "line.gradwire"), "--check")["check"]
+    assert check["passed"] and check["checked"] == 3
 
 
 def test_with_no_loss_trace_differentiates_the_sum_of_the_outputs():

@@ -59,6 +59,23 @@ def test_values_come_back_in_the_users_units(prices):
     assert result("evaluate", prices, "new.csv")["mse"] == pytest.approx((10**2 + 20**2) / 2)
 
 
+def test_values_far_from_zero_keep_their_digits():
+    Path("times.csv").write_text("a,t\n" + "".join(f"{a},{1_700_000_000 + a}\n" for a in range(40)))
+    data = {"source": str(Path("times.csv").absolute()), "features": ["a"]}
+    graph = chain({"line": affine(), "loss": "squared_loss"}, data=data, optimizer="sgd", learning_rate=0.5, epochs=60)
+    result("train", times := saved(graph, "times.gradwire"))
+    result("predict", times, "times.csv", "--out", "times.npy")
+    printed = [float(row["prediction"]) for row in rows_of(gradwire("predict", times, "times.csv").out)]
+    for values in (printed, np.load("times.npy").ravel()):
+        np.testing.assert_allclose(values, 1_700_000_000 + np.arange(40), rtol=0, atol=0.01)
+
+
+def test_predict_names_an_empty_row_that_gets_no_line(prices):
+    result("train", prices, "--data", "prices.csv")
+    Path("new.csv").write_text("age,area\n20,50\n,\n40,20\n\n")
+    assert result("predict", prices, "new.csv")["notes"] == ["Skipped 1 empty row, such as row 3."]
+
+
 def test_stopping_and_resuming_equals_not_stopping(spiral):
     common = ("--set", "training.schedule=cosine", "--set", "training.epochs=6")
     result("train", spiral, *common, "--out", "whole.safetensors")
