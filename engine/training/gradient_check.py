@@ -12,7 +12,9 @@ from engine.training.network import Network
 
 STEP = 1e-5
 TOLERANCE = 1e-5
-MOST_PER_ARRAY = 24
+PER_ARRAY = 2, 24
+WEIGHTS_IN_ALL = 480
+"""Each weight costs two passes, so a deep network has fewer of each array checked."""
 
 
 @dataclass(frozen=True)
@@ -44,31 +46,38 @@ def check_gradients(network: Network, data: Rows, rows: np.ndarray, step: int = 
     lowering = Lowering(analysis, training=True, single_row=len(rows) == 1)
     objective = lowering.objective()
     executable, store = bind_copy(exact, lowering, [objective], len(rows))
-    start = store.flat.copy()
 
     def moved(slot: Slot, place: int, distance: float) -> float:
-        store.flat[...] = start
-        store.arrays[array_name(slot)].flat[place] += distance
+        """By how much the objective changes."""
+        weights = store.arrays[array_name(slot)].flat
+        start = weights[place]
+        weights[place] += distance
         executable.run(batch, order, step)
-        return float(executable.read(objective))
+        weights[place] = start
+        return float(executable.read(objective)) - seen.objective
+
+    def differences(slot: Slot, place: int, distance: float) -> tuple[float, float]:
+        """The central slope, and the gap between the two one-sided slopes."""
+        up, down = moved(slot, place, distance), moved(slot, place, -distance)
+        return (up - down) / (2 * distance), (up + down) / distance
 
     errors, checked, skipped = {}, 0, 0
+    each = int(np.clip(WEIGHTS_IN_ALL // max(1, len(seen.weight_gradients)), *PER_ARRAY))
     for slot, gradient in seen.weight_gradients.items():
         # Rounding in the objective sets a floor under what differences can resolve.
-        size = max(float(np.abs(gradient).max()), 1e-4 * abs(seen.objective), 1e-12)
+        floor = max(float(np.abs(gradient).max()), 1e-4 * abs(seen.objective), 1e-12)
         misses = [0.0]
-        for place in np.unique(np.linspace(0, gradient.size - 1, MOST_PER_ARRAY).astype(int)):
-            up, down, half_up, half_down = (moved(slot, place, STEP * share) for share in (1, -1, 0.5, -0.5))
-            slope, half_slope = (up - down) / (2 * STEP), (half_up - half_down) / STEP
-            # On a smooth curve the gap between the one-sided slopes halves with the step. At a kink it does not.
-            gap, half_gap = (
-                (up + down - 2 * seen.objective) / STEP,
-                (half_up + half_down - 2 * seen.objective) * 2 / STEP,
-            )
-            if max(abs(gap - 2 * half_gap), abs(slope - half_slope)) > TOLERANCE * size / 2:
-                skipped += 1
-            else:
-                checked += 1
-                misses.append(abs(slope - gradient.flat[place]) / size)
+        for place in np.unique(np.linspace(0, gradient.size - 1, each).astype(int)):
+            slope, gap = differences(slot, place, STEP)
+            size = max(floor, abs(gap))  # At a perfect fit, only the curvature gives a scale.
+            miss = abs(slope - gradient.flat[place]) / size
+            if miss > TOLERANCE / 10:
+                # On a smooth curve the gap halves with the step. At a kink it does not.
+                half_slope, half_gap = differences(slot, place, STEP / 2)
+                if max(abs(gap - 2 * half_gap), abs(slope - half_slope)) > TOLERANCE * size / 2:
+                    skipped += 1
+                    continue
+            checked += 1
+            misses.append(miss)
         errors[slot] = float(np.max(misses))
     return GradientCheck(errors, checked, skipped)
