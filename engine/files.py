@@ -86,3 +86,10 @@ def keep_copy(path: Path) -> Path:
         with replacing(backup) as scratch:
             shutil.copyfile(path, scratch)
     return backup
+
+
+def refuse_overwriting(out: Path, *inputs: Path) -> None:
+    """For a table, a report or an export. Before the work, so that none is wasted."""
+    require_writable(out)
+    if any(out.exists() and os.path.exists(path) and out.samefile(path) for path in inputs):  # noqa: PTH110
+        raise UserError(f"{out} is also an input: choose another name for the output.")

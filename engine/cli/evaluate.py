@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from engine.cli.options import add_device, add_model, device_for, open_trained, refuse_overwriting
+from engine.cli.options import add_device, add_model, device_for, open_trained
 from engine.cli.output import Result, progress_bar
 from engine.cli.scores import scores_text
 from engine.data.dataset import Dataset
 from engine.errors import UserError
+from engine.files import refuse_overwriting
 from engine.insight.report import write_report
 from engine.insight.report_scores import score_file, score_splits
 from engine.training.model_file import Model

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +11,8 @@ from engine.backends.base import Device
 from engine.backends.devices import DEVICES, open_device
 from engine.data.read import TABLES
 from engine.errors import UserError
-from engine.files import require_writable
 from engine.graph.document import Graph, changed
-from engine.graph.file import SUFFIX, absolute, read_graph, with_paths
+from engine.graph.file import absolute, read_graph, with_paths
 from engine.graph.structure import Structure
 from engine.nodes.settings import suggestion
 from engine.training.model_file import Model, read_model
@@ -91,17 +89,3 @@ def open_trained(options: argparse.Namespace) -> Model:
     if opened.mismatch:
         raise UserError(f"{opened.mismatch} Name {sibling(path).name} to use it as it is, or train the graph again.")
     return replace(opened.model, graph=with_assignments(opened.model.graph, options))
-
-
-def data_of(graph: Graph) -> list[Path]:
-    node = graph.input()
-    return [Path(str(node.settings[name])) for name in {"source", "test_source"} & {*node.settings}] if node else []
-
-
-def refuse_overwriting(out: Path, *inputs: Path) -> None:
-    """For a table or a report. Before the work, so that none is wasted."""
-    require_writable(out)
-    if any(out.exists() and os.path.exists(path) and out.samefile(path) for path in inputs):  # noqa: PTH110
-        raise UserError(f"{out} is also an input of this command: choose another name for the output.")
-    if is_model(out) or out.suffix.lower() == SUFFIX:
-        raise UserError(f"{out.name} would pass for one of Gradwire's own files: choose another ending.")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.cli.options import add_device, add_model, data_of, device_for, open_trained, refuse_overwriting
+from engine.cli.options import add_device, add_model, device_for, open_trained
 from engine.cli.output import Result, progress_bar
 from engine.data.encode import encode_file
-from engine.files import replacing, write_bytes
+from engine.files import refuse_overwriting, replacing, write_bytes
 from engine.training.predictions import csv_text, output_values, prediction_columns
 
 
@@ -22,7 +22,7 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> Result:
     model, out = open_trained(options), options.out
     if out:
-        refuse_overwriting(out, options.data, options.model, *data_of(model.graph))
+        refuse_overwriting(out, options.data, options.model, *model.graph.data_paths())
     with progress_bar() as report:
         network = model.network(device_for(options, model.analysis(), report))
         encoded = encode_file(

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from engine.cli.destination import Destination, check_destination
-from engine.cli.options import add_device, data_of, device_for, open_either, refuse_overwriting, whole_number
+from engine.cli.options import add_device, device_for, open_either, whole_number
 from engine.cli.output import Result, progress_bar, table
 from engine.cli.scores import scores_text
 from engine.cli.train import interruptions, train_to_the_end
 from engine.data.words import count
 from engine.errors import UserError
-from engine.files import write_bytes
+from engine.files import refuse_overwriting, write_bytes
 from engine.graph.analysis import Analysis
 from engine.graph.structure import Structure
 from engine.sweep.conduct import Sweep
@@ -78,7 +78,7 @@ def _check_destinations(options: argparse.Namespace, request: Request) -> None:
     if options.out:
         check_destination(options.out)
     if options.csv:
-        data = [path for graph in request.graphs.values() for path in data_of(graph)]
+        data = [path for graph in request.graphs.values() for path in graph.data_paths()]
         refuse_overwriting(options.csv, *options.files, *data)
 
 

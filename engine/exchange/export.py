@@ -12,9 +12,8 @@ from engine.exchange.code.frame import weights_file
 from engine.exchange.code.numpy_script import numpy_script
 from engine.exchange.code.torch_script import torch_script
 from engine.exchange.design import Design
-from engine.files import replacing, write_bytes
+from engine.files import refuse_overwriting, replacing, write_bytes
 from engine.graph.document import Graph
-from engine.graph.structure import Structure
 from engine.program.lowering import array_name
 
 SCRIPTS = {"pytorch": torch_script, "numpy": numpy_script}
@@ -22,11 +21,8 @@ SCRIPTS = {"pytorch": torch_script, "numpy": numpy_script}
 
 def spare_the_data(graph: Graph, path: Path) -> None:
     """Refuse an export that would write over a file that the graph reads."""
-    data = Structure(graph).data
-    sources = [Path(source).resolve() for source in (data.source, data.test_source) if source] if data else []
     for written in path, path.with_name(weights_file(path.name)):
-        if written.resolve() in sources:
-            raise UserError(f"{written.name} is this graph's data: choose another name for the export.")
+        refuse_overwriting(written, *graph.data_paths())
 
 
 def export_network(design: Design, arrays: Mapping[str, np.ndarray], form: str, path: Path) -> list[Path]:

@@ -28,14 +28,12 @@ class Record(BaseModel):
 def describe(design: Design, encoded: str, raw: str, ids: dict[str, str]) -> dict[str, Any]:
     analysis, reading, encoder = design.analysis, design.readout, design.encoder
     target = reading.target[1] if reading.target in (design.x, design.y) and reading.target else None
-    judges = [key for key in analysis.losses if analysis.sources[key][1] == reading.target]
-    judge = min(judges, key=lambda key: analysis.sources[key][0] != reading.prediction, default=None)
     record = {
         "encoder": encoder.to_json(),
         "encoded": encoded,
         "raw": raw,
         "ids": ids,
-        "loss": design.graph[judge].type if judge and target else None,
+        "loss": design.graph[reading.judge].type if reading.judge and target else None,
         "target": target,
         "training": analysis.training.written(),
     }

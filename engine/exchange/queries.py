@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 from engine.insight.query import Context, Query
 
+if TYPE_CHECKING:
+    from engine.exchange.design import Design
+    from engine.exchange.onnx_in.model import Imported
 
-def _design(context: Context) -> Any:
+
+def _design(context: Context) -> "Design":
     from engine.exchange.design import Design
 
     return Design(context.graph, context.network.encoder)
@@ -49,11 +53,9 @@ class Export(Query):
 
 @dataclass(frozen=True)
 class Import(Query):
-    """Gives an `Imported`."""
-
     path: Path
 
-    def answer(self, context: Context) -> Any:
+    def answer(self, context: Context) -> "Imported":
         context.report(f"Reading {self.path.name}", None)
         from engine.exchange.onnx_in.model import import_onnx
 

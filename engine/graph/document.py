@@ -6,6 +6,7 @@ import builtins
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import networkx as nx
@@ -123,6 +124,11 @@ class Graph:
     def input(self) -> Node | None:
         inputs = (node for node in self._nodes.values() if node.type == "input")
         return min(inputs, key=lambda node: node.order, default=None)
+
+    def data_paths(self) -> list[Path]:
+        """What the input reads, even if its other settings are not valid."""
+        settings = node.settings if (node := self.input()) else {}
+        return [Path(str(settings[name])) for name in ("source", "test_source") if settings.get(name)]
 
     def wires(self) -> list[Wire]:
         return _in_order(self.network.edges(data="wire"))

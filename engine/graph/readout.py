@@ -17,6 +17,8 @@ class Readout:
     """Labels are several yes-or-no answers at once."""
     link: Literal["softmax", "sigmoid", "none"]
     """What turns the prediction into probabilities. With "none" it already stands for them."""
+    judge: str | None = None
+    """The key of the loss that reads the target."""
 
 
 def readout(analysis: Analysis) -> Readout:
@@ -43,4 +45,4 @@ def readout(analysis: Analysis) -> Readout:
         task = "labels"
     # A net with no loss yet, such as an imported one, is taken to give scores.
     scores = not signal.squash and (reads_classes or (loss is None and bool(classes)))
-    return Readout(prediction, target, task, link if scores else "none")  # type: ignore[arg-type]
+    return Readout(prediction, target, task, link if scores else "none", judge)  # type: ignore[arg-type]

@@ -11,8 +11,7 @@ from engine.data.encode import Encoded, encode_drawing, encode_file, encode_row
 from engine.data.encoder import Encoder
 from engine.data.words import count
 from engine.errors import UserError
-from engine.files import write_bytes
-from engine.graph.structure import Structure
+from engine.files import refuse_overwriting, write_bytes
 from engine.insight.archive import ArchiveContext
 from engine.insight.query import Context, Query
 from engine.insight.report import write_report
@@ -95,13 +94,6 @@ def answer_for(network: Network, encoded: Encoded) -> Answer:
     return Answer(title, parts[:MOST_SHOWN], reading.task != "values", encoded.warnings[0], seen)
 
 
-def _refuse_overwriting(out: Path, context: Context, *inputs: Path) -> None:
-    data = Structure(context.graph).data
-    sources = [Path(source) for source in (data.source, data.test_source) if source] if data else []
-    if any(out.exists() and path.exists() and out.samefile(path) for path in (*inputs, *sources)):
-        raise UserError(f"{out.name} is the data itself: choose another name.")
-
-
 @dataclass(frozen=True)
 class PredictFile(Query):
     path: Path
@@ -109,7 +101,7 @@ class PredictFile(Query):
 
     def answer(self, context: Context) -> list[str]:
         """Sentences on what was done."""
-        _refuse_overwriting(self.out, context, self.path)
+        refuse_overwriting(self.out, self.path, *context.graph.data_paths())
         network, report = _trainer(context).network, context.report
         encoded = encode_file(network.encoder, self.path, labelled=False, dtype=network.device.dtype, progress=report)
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
@@ -142,7 +134,7 @@ class WriteReport(Query):
 
     def answer(self, context: Context) -> None:
         network, state, dataset = _trainer(context).network, _state(context), context.loaded
-        _refuse_overwriting(self.out, context)
+        refuse_overwriting(self.out, *context.graph.data_paths())
         if not state.progress.trained:
             raise UserError("There is nothing to report yet: train the network first.")
         scores = score_splits(network, dataset, state, context.report) if dataset else []

@@ -226,7 +226,7 @@ class SweepPanel(QWidget):
         path = ask_save_path(self, "Export the sweep", files.folder / f"{files.title} sweep.csv", "CSV")
         if path and table:
             try:
-                write_bytes(path, csv_text(table.columns()).encode(errors="replace"))
+                write_bytes(path, csv_text(table.columns()).encode())
                 self._bench.say(f"Saved {path.name}.")
             except UserError as error:
                 self._bench.warn(str(error))

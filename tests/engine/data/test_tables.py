@@ -88,7 +88,9 @@ def test_a_large_file_reads_the_same_as_a_small_one(way, write, raw, monkeypatch
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-def test_encodings(encoding, write, raw):
+@pytest.mark.parametrize("small_bytes", [delimited.SMALL_BYTES, 600])
+def test_encodings(encoding, small_bytes, write, raw, monkeypatch):
+    monkeypatch.setattr(delimited, "SMALL_BYTES", small_bytes)
     assert_is_the_table(raw(write(text(), encoding=encoding)))
 
 
