@@ -76,7 +76,7 @@ def random_nets(options: argparse.Namespace, folder: Path) -> None:
     """Nets drawn from the named seeds, against eager PyTorch at its best thread count and layout."""
     heading("Net", "Input", "Batch", "Training, µs", "PyTorch ÷ Gradwire", "Prediction, µs", "PyTorch ÷ Gradwire")
     ratios: list[list[float]] = []
-    for workload in map(random_workload, map(int, options.names or range(60))):
+    for workload in map(random_workload, map(int, options.names or range(40))):
         trainer, predictor = (fastest(workload, "torch", layouts(workload), *mode) for mode in ((), ("predict",)))
         command = Command(workload.write(folder), trainer.seconds_a_step(workload, 0) * workload.steps / 2)
         others = (partial(s.seconds_a_step, workload) for s in (trainer, Setup("gradwire", CORES), predictor))
@@ -153,7 +153,7 @@ def main() -> None:
     commands = parser.add_subparsers(required=True)
     for name, run, rounds, seconds in [
         ("speed", speed, 5, 0.7),
-        ("random", random_nets, 3, 0.2),
+        ("random", random_nets, 3, 0.25),
         ("memory", memory, 0, 0),
         ("scaling", scaling, 3, 0),
         ("start", starting, 0, 0),

@@ -24,8 +24,9 @@ def _spreading(storage: Storage, factors: int, length: int) -> float:
     return factors * max(ceiling(length, storage.machine.lanes), 1.3) / 2
 
 
-def _dotting(storage: Storage, results: int, length: int) -> float:
-    return results * (ceiling(length, storage.machine.lanes) * 0.55 + 2.5)
+def _dotting(storage: Storage, out: Grid, length: int) -> float:
+    """Each result also has its lanes summed, and each column of them is looked up."""
+    return out.size * (ceiling(length, storage.machine.lanes) * 0.55 + 3) + out.plane * 14
 
 
 def _well_spaced(storage: Storage, x: Grid, outputs: int) -> tuple[Grid, list[Call]]:
@@ -43,7 +44,7 @@ def finish_of(storage: Storage, step: ins.Product) -> Finish:
 def forward(storage: Storage, step: ins.Product) -> list[Call]:
     out, x, weight, lanes = storage[step.out], storage[step.x], storage[step.weight], storage.machine.lanes
     finish = finish_of(storage, step)
-    turned_cycles = _dotting(storage, out.size, x.channels) + turning.cycles(x) + turning.CYCLES_A_CALL
+    turned_cycles = _dotting(storage, out, x.channels) + turning.cycles(x) + turning.CYCLES_A_CALL
     if turned_cycles < _spreading(storage, weight.size, x.plane):
         turned = turning.turned(x)
         calls = turning.turn(turned, x, lanes)
@@ -69,7 +70,7 @@ def backward(storage: Storage, step: ins.ProductBack) -> list[Call]:
 
 def outer(storage: Storage, step: ins.Outer) -> list[Call]:
     out, gradient, x = storage[step.out], storage[step.gradient], storage[step.x]
-    if _dotting(storage, out.size, x.plane) < _spreading(storage, gradient.size, out.plane) + turning.cycles(x):
+    if _dotting(storage, out, x.plane) < _spreading(storage, gradient.size, out.plane) + turning.cycles(x):
         return sum_products(storage, out, gradient, x, _whole(x))
     turned, factors = turning.turned(x), Factors(gradient, gradient.pitch, 1)
     if isinstance(step, SparseOuter) and out.plane >= 6 * storage.machine.lanes and min(out.channels, x.plane) >= 32:

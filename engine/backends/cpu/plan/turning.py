@@ -4,7 +4,7 @@ from engine.backends.cpu.kernels import batches
 from engine.backends.cpu.plan.calls import Call, Grid, arguments, new_grid
 from engine.ir.memory import aligned
 
-CYCLES_A_NUMBER = 0.6
+CACHED_NUMBERS = 32 * 1024
 CYCLES_A_CALL = 150
 
 
@@ -13,7 +13,7 @@ def _is_line(grid: Grid) -> bool:
 
 
 def cycles(grid: Grid) -> float:
-    return 0 if _is_line(grid) else grid.size * CYCLES_A_NUMBER + CYCLES_A_CALL
+    return 0 if _is_line(grid) else grid.size * (0.3 if grid.size <= CACHED_NUMBERS else 0.6) + CYCLES_A_CALL
 
 
 def turned(grid: Grid) -> Grid:
