@@ -49,7 +49,7 @@ CASES = {
     "nodes": Case(layers=40),
     "weights": Case(units=208),
     "neighbors": Case(neighbors=True),
-    "neighbors-rows": Case(rows=100_000, neighbors=True),
+    "more-neighbors": Case(rows=100_000, neighbors=True),
 }
 
 
@@ -90,7 +90,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--commands", nargs="+", choices=COMMANDS, default=list(COMMANDS))
-    parser.add_argument("--repeats", type=int, default=3, help="the least time of so many runs is shown")
+    parser.add_argument("--repeats", type=int, default=1, help="the least time of so many runs is shown")
     parser.add_argument("--folder", type=Path, help="keep the data and models here, for another run")
     arguments = parser.parse_args()
     for package in ("engine", "gui"):  # An installation has its bytecode.

@@ -25,6 +25,11 @@ def names(items: Sequence[str], limit: int = 5) -> str:
     return some([quote(item) for item in items], limit)
 
 
+def rounded_text(value: float) -> str:
+    """To four digits, but with larger numbers up to 10¹² in full."""
+    return f"{value:,.0f}" if 9999.5 <= abs(value) < 1e12 else f"{value:.4g}"
+
+
 def number_text(value: float) -> str:
     """The shortest text that reads back as `value`, with no `.0` on whole numbers."""
     return str(int(value)) if value.is_integer() and abs(value) < 1e18 else repr(value)

@@ -10,6 +10,7 @@ from engine.data.dataset import Dataset
 from engine.data.encode import encode_file
 from engine.data.prepare import plan
 from engine.data.progress import Progress
+from engine.data.words import rounded_text
 from engine.errors import UserError
 from engine.insight.plane import sample
 from engine.training.answers import decisions, in_user_units
@@ -38,7 +39,7 @@ class Score:
             return "–"
         if self.name == "R²":
             return f"{value:z.3f}"
-        return f"{value:.1%}" if "ccuracy" in self.name else f"{value:,.0f}" if 1e4 <= value < 1e12 else f"{value:.4g}"
+        return f"{value:.1%}" if "ccuracy" in self.name else rounded_text(value)
 
     @property
     def cells(self) -> tuple[str, str, str]:

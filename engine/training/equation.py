@@ -6,6 +6,7 @@ from functools import reduce
 
 import numpy as np
 
+from engine.data.words import rounded_text
 from engine.graph.document import End
 from engine.nodes.features import Polynomial, Select, term_name
 from engine.nodes.joining import Concat
@@ -54,18 +55,12 @@ def equations(network: Network) -> list[str]:
     lines = []
     for name, terms in zip(names, outputs, strict=False):
         parts = [
-            _coefficient(c) + (f"·{term_name(Counter(t), schema.features)}" if t else "")
+            "+" * (c >= 0) + rounded_text(c + 0.0) + (f"·{term_name(Counter(t), schema.features)}" if t else "")
             for t, c in _rounded(network, terms).items()
         ]
         text = "".join(f" {'−' if part[0] == '-' else '+'} {part[1:]}" for part in parts[1:])
         lines.append(f"{name} = {parts[0][0].strip('+').replace('-', '−')}{parts[0][1:]}{text}")
     return lines
-
-
-def _coefficient(value: float) -> str:
-    """Signed, to four digits. Thousands up to 10¹² are written in full."""
-    short = f"{value:+.4g}"
-    return f"{float(short):+,.0f}" if 1e4 <= abs(float(short)) < 1e12 else short
 
 
 def _rounded(network: Network, terms: Terms) -> Terms:

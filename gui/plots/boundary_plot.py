@@ -6,11 +6,12 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsItem
 
+from engine.data.words import rounded_text
 from engine.insight.boundary import Points, Response
 from engine.training.predictions import Columns
 from gui import theme
 from gui.plots.legend import Entry
-from gui.plots.plot import Plot, number
+from gui.plots.plot import Plot
 
 FAINTEST, STRONGEST = 0.04, 0.5
 """How much of a class's colour shows where it is level with the runner-up, and where it is certain."""
@@ -86,7 +87,7 @@ class BoundaryPlot(Plot):
             entries = [Entry("prediction", colors.text)]
         elif not points.classes:
             ends = zip(self._targets, colors.signed[[0, -1]].tolist(), strict=True)
-            entries = [Entry(number(value), QColor(*color), "dot") for value, color in ends]
+            entries = [Entry(rounded_text(value), QColor(*color), "dot") for value, color in ends]
             entries.insert(0, Entry(f"{points.target}:", colors.text, "none"))
         neutral = theme.mix(colors.background, colors.muted, 0.6)
         splits = [Entry("training", colors.train if by_split else neutral, "dot")]
@@ -137,10 +138,10 @@ class BoundaryPlot(Plot):
         for title, place, (low, high) in reversed(
             list(zip(points.plane.titles, (x, y), points.plane.extent, strict=False))
         ):
-            lines.insert(0, f"{title} {number(place)}")
+            lines.insert(0, f"{title} {rounded_text(place)}")
             here = here[min(len(here) - 1, max(0, int((place - low) / (high - low) * len(here))))]
         if not points.classes:
-            return "\n".join([*lines, f"predicted {points.target} {number(float(here))}"])
+            return "\n".join([*lines, f"predicted {points.target} {rounded_text(float(here))}"])
         return "\n".join([*lines, *(f"{points.classes[i]}: {here[i]:.0%}" for i in np.argsort(-here)[:2])])
 
     def _table(self) -> Columns:

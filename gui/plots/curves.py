@@ -7,6 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QHBoxLayout, QMenu
 
+from engine.data.words import rounded_text
 from engine.insight.curves import Curves, CurvesQuery
 from engine.insight.timeline import EarlierCurvesQuery
 from engine.live.messages import Picture
@@ -16,7 +17,7 @@ from gui import theme
 from gui.link import TrainerLink
 from gui.plots.base import LivePanel
 from gui.plots.legend import Entry
-from gui.plots.plot import Plot, number
+from gui.plots.plot import Plot
 
 MOST_POINTS = 300
 MOST_MARKS = 12
@@ -140,9 +141,9 @@ class HistoryPlot(Plot):
         epochs = self.curves.table[:, 0]
         row = np.abs(epochs - x).argmin()
         values = {split: values[row] for split, values in self.series(self.curves).items()}
-        lines = [f"{split} {number(value)}" for split, value in values.items() if np.isfinite(value)]
+        lines = [f"{split} {rounded_text(value)}" for split, value in values.items() if np.isfinite(value)]
         edits = [text for epoch, text in self.curves.marks if abs(epoch - x) <= 0.01 * epochs[-1]]
-        return "\n".join([f"epoch {number(epochs[row])}", *lines, *edits[-3:]])
+        return "\n".join([f"epoch {rounded_text(epochs[row])}", *lines, *edits[-3:]])
 
     def _table(self) -> Columns:
         assert self.curves is not None

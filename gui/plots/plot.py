@@ -12,6 +12,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QGuiApplication, QPainter
 from PySide6.QtWidgets import QLabel, QMenu, QToolTip
 
+from engine.data.words import rounded_text
 from engine.errors import UserError
 from engine.files import write_bytes
 from engine.training.predictions import Columns, csv_text
@@ -23,10 +24,6 @@ from gui.shell.dialogs import ask_save_path
 from gui.widgets import having
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True, segmentedLineMode="on")
-
-
-def number(value: float) -> str:
-    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e12 else f"{value:.4g}"
 
 
 class Plot(pg.PlotWidget):
@@ -80,7 +77,7 @@ class Plot(pg.PlotWidget):
         return pg.mkPen(color, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
 
     def coordinates(self, x: float, y: float) -> str:
-        return f"{self.titles[0]} {number(x)}\n{self.titles[1]} {number(y)}"
+        return f"{self.titles[0]} {rounded_text(x)}\n{self.titles[1]} {rounded_text(y)}"
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() == ".csv":

@@ -124,6 +124,13 @@ def test_the_equation_prints_rounding_error_as_zero():
     assert equations(trained(chain(LINEAR, optimizer="normal_equations"), xor).network)[0].endswith("0.5 + 0·x1 + 0·x2")
 
 
+def test_the_equation_writes_thousands_in_full():
+    line = dataset_of([[0], [1], [2]], [126_300, 111_000, 95_700])
+    assert equations(trained(chain(LINEAR, optimizer="normal_equations"), line).network)[0].endswith(
+        " = 126,300 − 15,300·x1"
+    )
+
+
 def test_a_net_with_a_hidden_layer_has_no_equation():
     assert equations(start(chain({"hidden": affine(2), "bend": "relu", **LINEAR}), dataset_of(X, Y)).network) == []
 
