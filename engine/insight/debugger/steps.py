@@ -83,7 +83,7 @@ def _captions(trace: Trace, done: list[tuple[Phase, str]]) -> tuple[dict[End, st
     values = {end: _caption(trace.value(end)) for end in trace.seen.values if end[0] in forward}
     target = trace.analysis.input, "y"
     if not any(target in ends for ends in trace.analysis.sources.values()):
-        values.pop(target, None)  # No wire carries it.
+        values = {end: text for end, text in values.items() if end != target}  # No wire carries it.
     if done[-1][0] == "forward":
         return values, {}
     return values, {end: _caption(g[0]) for end, g in trace.seen.gradients.items() if end not in unfinished | targets}
