@@ -10,6 +10,7 @@ import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
@@ -106,6 +107,9 @@ def _serve(connection: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
         os.nice(5)  # When cores are short, drawing comes first.
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):  # And a thread that wakes here never cuts a frame short.
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     from engine.live.messages import Cancel
     from engine.live.session import Session
 
