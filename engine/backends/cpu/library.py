@@ -84,12 +84,12 @@ class Library:
 
     def address(self, source: Source) -> int:
         name, write = _recipe(source)
-        if name not in self._addresses:
-            with self._lock:
+        with self._lock:
+            if name not in self._addresses:
                 self._engine.add_object_file(llvm.ObjectFileRef.from_data(self._provide(name, write)))
                 self._engine.finalize_object()
                 self._addresses[name] = self._engine.get_function_address(name)
-        return self._addresses[name]
+            return self._addresses[name]
 
     @cached_property
     def _engine(self) -> llvm.ExecutionEngine:

@@ -14,8 +14,8 @@ from engine.ir import memory
 BAND_NUMBERS = 32 * 1024
 PART_CYCLES = 6_000
 """A smaller part of a stage is not worth handing to another thread."""
-TEAM_CYCLES = 100_000
-"""A smaller step runs on one thread."""
+TEAM_CYCLES = 250_000
+"""A smaller step runs on one thread: passing its values between cores can take longer than all of its work."""
 PARTS_A_THREAD = 4
 
 
