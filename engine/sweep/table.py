@@ -96,7 +96,7 @@ def summarise(candidate: Candidate, outcomes: Sequence[Outcome], folds: int) -> 
         "done",
         train=_means([outcome.train for outcome in outcomes], folds),
         validation=_means([outcome.validation for outcome in outcomes], folds),
-        parameters=max(outcome.parameters for outcome in outcomes),
+        parameters=None if candidate.role == "constant" else max(outcome.parameters for outcome in outcomes),
         best_epoch=round(float(np.median(epochs))) if epochs else None,
         sketch=outcomes[0].sketch,
     )

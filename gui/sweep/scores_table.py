@@ -98,8 +98,8 @@ def _entries(table: Table, row: Row, second: str | None) -> list[tuple[str, Any]
     for scores, name in ((row.validation, "loss"), (row.validation, "loss_se"), (row.train, "loss")):
         cells.append((score_text(name, scores[name]), scores[name]))
     score = row.validation.get(second or "", math.nan)
-    weights = row.parameters if row.candidate.role != "constant" else None
-    return [*cells, (score_text(second or "", score), score), (f"{weights:,}" if weights else "", weights or 0)]
+    weights = f"{row.parameters:,}" if row.parameters else ""
+    return [*cells, (score_text(second or "", score), score), (weights, row.parameters or 0)]
 
 
 def _dress(item: QStandardItem, row: Row, best: bool) -> None:
