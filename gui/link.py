@@ -53,6 +53,8 @@ class TrainerLink(QObject):
         self._graph = Graph()
         self._standing: dict[object, m.Command] = {}
         """What a restarted trainer has to be told again."""
+        self._pictures: dict[str, m.Picture] = {}
+        """The newest of each that has yet to be shown, longest waiting first."""
         self._watchers: dict[str, Callable[[m.Picture], None]] = {}
         self._requests: dict[int, _Request] = {}
         self._tickets = count(1)
@@ -140,13 +142,15 @@ class TrainerLink(QObject):
         interval = POLL_MS if time.monotonic() - self._active < IDLE_AFTER_SECONDS else IDLE_POLL_MS
         if self._timer.interval() != interval:
             self._timer.setInterval(interval)
-        newest = {event.name: event for event in events if isinstance(event, m.Picture)}
         # Queued, so that a handler that fails or polls again neither loses the rest nor puts them out of order.
-        self._arrived += (event for event in events if not isinstance(event, m.Picture) or newest[event.name] is event)
+        self._arrived += (event for event in events if not isinstance(event, m.Picture))
+        self._pictures |= {event.name: event for event in events if isinstance(event, m.Picture)}
         while self._arrived:
-            event = self._arrived.popleft()
-            if getattr(event, "revision", self._opened_at) >= self._opened_at:
-                self._take(event)
+            self._take(self._arrived.popleft())
+        # While it trains the views take turns, so that no one frame has to draw them all.
+        for name in list(self._pictures)[: 1 if self.status.training else None]:
+            if picture := self._pictures.pop(name, None):
+                self._take(picture)
         if self._timer.isActive() and self.process.ended:
             self._recover("stopped unexpectedly")
         elif self._timer.isActive() and self._stuck():
@@ -167,6 +171,8 @@ class TrainerLink(QObject):
         return run
 
     def _take(self, event: m.Event) -> None:
+        if getattr(event, "revision", self._opened_at) < self._opened_at:
+            return
         self._standstills = 0
         match event:
             case m.Status():
@@ -228,6 +234,7 @@ class TrainerLink(QObject):
         self._timer.stop()
         self.process.stop()
         self._arrived.clear()
+        self._pictures.clear()
         self._working = False
         self.busy.emit(m.Busy(None))
         requests, self._requests = self._requests, {}

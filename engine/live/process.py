@@ -106,7 +106,7 @@ def _serve(connection: Any) -> None:
     """The trainer. It ends with the pipe, and so with the window, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
-        os.nice(5)  # When cores are short, drawing comes first.
+        os.nice(10)  # When cores are short, drawing comes first.
     if sys.platform == "linux":
         with contextlib.suppress(OSError):  # And a thread that wakes here never cuts a frame short.
             os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -62,7 +62,7 @@ def serve(request: Request, connection: Any, lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, lambda *_: cancelled.set())
     if hasattr(os, "nice"):
-        os.nice(10)  # When cores are short, drawing and the trainer come first.
+        os.nice(15)  # When cores are short, drawing and the trainer come first.
 
     def watch() -> None:
         while not cancelled.is_set():
