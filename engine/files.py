@@ -11,6 +11,7 @@ from pathlib import Path
 
 from engine.errors import UserError
 
+GRAPH_SUFFIX, MODEL_SUFFIX = ".gradwire", ".safetensors"
 _SCRATCH = ".gradwire-{}.part"
 _ABANDONED_SECONDS = 3600
 
@@ -93,3 +94,5 @@ def refuse_overwriting(out: Path, *inputs: Path) -> None:
     require_writable(out)
     if any(out.exists() and os.path.exists(path) and out.samefile(path) for path in inputs):  # noqa: PTH110
         raise UserError(f"{out} is also an input: choose another name for the output.")
+    if out.suffix.lower() in (GRAPH_SUFFIX, MODEL_SUFFIX):
+        raise UserError(f"{out.name} would pass for one of Gradwire's own files: choose another ending.")

@@ -11,13 +11,13 @@ from typing import Any
 from engine.data.builtin import BUILTIN
 from engine.data.words import quote
 from engine.errors import UserError
-from engine.files import require_file
+from engine.files import GRAPH_SUFFIX, require_file
 from engine.graph.document import End, Graph, Group, Node, Wire
 from engine.graph.rules import name_refusal
 from engine.nodes.base import NodeType, Port
 from engine.nodes.training import Training
 
-SUFFIX = ".gradwire"
+SUFFIX = GRAPH_SUFFIX
 VERSION = 1
 MOST_BYTES = 64 * 2**20
 MOST_NODES = 20_000

@@ -15,7 +15,7 @@ from safetensors.numpy import save_file
 from engine.backends.base import Device
 from engine.data.encoder import Encoder
 from engine.errors import UserError
-from engine.files import keep_copy, replacing, require_file
+from engine.files import MODEL_SUFFIX, keep_copy, replacing, require_file
 from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.file import check_version, format_graph, parse_graph
@@ -30,7 +30,7 @@ from engine.training.network import Network
 from engine.training.state import Progress, RunState
 from engine.training.weights import origin
 
-SUFFIX = ".safetensors"
+SUFFIX = MODEL_SUFFIX
 FORMAT = "gradwire-model"
 VERSION = 1
 SETBACK = 0.1
