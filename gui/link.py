@@ -55,7 +55,7 @@ class TrainerLink(QObject):
         """What a restarted trainer has to be told again."""
         self._pictures: dict[str, m.Picture] = {}
         """The newest of each that has yet to be shown, longest waiting first."""
-        self._watchers: dict[str, Callable[[m.Picture], None]] = {}
+        self._watchers: dict[str, tuple[type[Query], Callable[[m.Picture], None]]] = {}
         self._requests: dict[int, _Request] = {}
         self._tickets = count(1)
         self._active = time.monotonic()
@@ -108,7 +108,7 @@ class TrainerLink(QObject):
         self.send(m.Edit(graph))
 
     def watch(self, name: str, query: Query, show: Callable[[m.Picture], None]) -> None:
-        self._watchers[name] = show
+        self._watchers[name] = type(query), show
         self._standing[name] = m.Watch(name, query)
         self.send(self._standing[name])
 
@@ -184,8 +184,10 @@ class TrainerLink(QObject):
             case m.Checkpoint():
                 self.checkpoint = replace(event, run=self._number(event.run))
                 self.checkpointed.emit()
-            case m.Picture(name=name) if name in self._watchers:
-                self._watchers[name](event)
+            case m.Picture(name=name, kind=kind) if name in self._watchers:
+                wanted, show = self._watchers[name]
+                if kind is wanted:
+                    show(event)
             case m.Reply(ticket=ticket) if ticket in self._requests:
                 request = self._requests.pop(ticket)
                 request.done(event.answer) if event.error is None else request.failed(event.error)

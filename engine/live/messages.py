@@ -133,6 +133,8 @@ class Picture:
     answer: Any = None
     excuse: str | None = None
     """In place of an answer."""
+    kind: type[Query] | None = None
+    """The kind of query that this answers. The panel may have turned to another view since it asked."""
 
 
 @dataclass(frozen=True)

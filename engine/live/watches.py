@@ -64,14 +64,18 @@ class Watches:
             if watch.broken or not (watch.edited or (watch.trained and due)):
                 continue
             events: list[Picture | Fault]
+            kind = type(watch.query)
             try:
                 with np.errstate(all="ignore"):  # A run on its way to diverging overflows every view.
-                    events = [Picture(name, revision, watch.query.answer(context))]
+                    events = [Picture(name, revision, watch.query.answer(context), kind=kind)]
             except UserError as error:
-                events = [Picture(name, revision, excuse=str(error))]
+                events = [Picture(name, revision, excuse=str(error), kind=kind)]
             except Exception:
                 watch.broken = True
-                events = [Picture(name, revision, excuse="This view has failed."), Fault(traceback.format_exc())]
+                events = [
+                    Picture(name, revision, excuse="This view has failed.", kind=kind),
+                    Fault(traceback.format_exc()),
+                ]
             # The first answer pays for set-up, so it says little about the next.
             watch.cost = (time.perf_counter() - start) * (0.1 if watch.edited else 1)
             watch.edited, watch.trained, watch.answered = False, False, start

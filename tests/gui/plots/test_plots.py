@@ -2,6 +2,7 @@ import csv
 import os
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from PySide6.QtGui import QImage
 from PySide6.QtSvg import QSvgRenderer
 
 from engine.graph.file import read_graph
-from engine.insight.boundary import grid_of, points, response
+from engine.insight.boundary import PointsQuery, grid_of, points, response
+from engine.insight.curves import Curves, CurvesQuery
 from engine.insight.plane import plane_of
 from engine.paths import GRAPHS, ROOT
 from gui import theme
@@ -83,3 +85,15 @@ def test_render_draws_a_models_plots_below_its_graph_with_no_display(tmp_path):
             [sys.executable, ROOT / "main.py", "render", file, "--out", tmp_path / out], env=environment, check=True
         )
     assert QImage(str(tmp_path / "model.png")).height() > QImage(str(tmp_path / "graph.png")).height() + 600
+
+
+def test_a_panel_that_changes_its_view_is_not_shown_the_old_ones_answer(qtbot, window):
+    window.files.adopt(read_graph(GRAPHS / "spiral.gradwire"))
+    settle(qtbot, window)
+    shown = []
+    window.link.watch("probe", PointsQuery(), shown.append)
+    time.sleep(0.2)  # The answer arrives, and waits unread.
+    window.link.watch("probe", CurvesQuery(), shown.append)
+    window.link.poll()
+    qtbot.waitUntil(lambda: bool(shown))
+    assert isinstance(shown[0].answer, Curves)
