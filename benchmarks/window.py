@@ -130,7 +130,7 @@ class Driver:
         self.link = self.window.link
 
     def wait(self, done: Callable[[], object] = lambda: False, seconds: float = 120) -> None:
-        from gui.shell.waiting import wait_until
+        from gui.waiting import wait_until
 
         wait_until(done, seconds)
 

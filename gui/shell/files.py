@@ -16,7 +16,7 @@ from engine.training.state import RunState
 from gui.document.document import Document
 from gui.link import TrainerLink
 from gui.shell.dialogs import ask_save_path, choose
-from gui.shell.waiting import in_background, wait_until
+from gui.waiting import in_background, wait_until
 
 MOST_RECENT = 10
 SNAPSHOT_SECONDS = 10

@@ -22,7 +22,7 @@ from engine.training.state import RunState
 from gui.shell.dialogs import choose
 from gui.shell.files import Home
 from gui.shell.keeper import Keeper
-from gui.shell.waiting import in_background
+from gui.waiting import in_background
 from gui.workbench import Workbench
 
 AUTOSAVE_MS = 1500

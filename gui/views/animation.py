@@ -15,7 +15,7 @@ from engine.insight.examples import number
 from gui import theme
 from gui.plots import export
 from gui.plots.boundary_plot import BoundaryPlot
-from gui.shell.waiting import in_background
+from gui.waiting import in_background
 
 WIDTH, HEIGHT = 480, 500
 FRAME_MS, LAST_FRAME_MS = 90, 2000

@@ -17,8 +17,8 @@ from gui.canvas.figure import GraphFigure
 from gui.lessons.catalog import Lesson, lessons
 from gui.lessons.course import Course
 from gui.lessons.gallery import PICTURE
-from gui.shell.waiting import wait_until
 from gui.shell.window import Window
+from gui.waiting import wait_until
 from scripts.lessons import trying
 from scripts.lessons.claims import LARGE, MINUTES
 from scripts.lessons.images import on_mnist
