@@ -38,3 +38,20 @@ def test_a_row_that_is_not_finite_spoils_only_itself():
     examples = np.array([[0.0], [1.0]])
     means = mean_of_nearest(np.array([[0.9], [np.inf], [0.1]]), examples, 10 * examples, 1)
     np.testing.assert_array_equal(means, [[10], [np.nan], [0]])
+
+
+def test_a_row_far_beyond_the_examples_finds_the_nearest_end():
+    examples = np.linspace(-1, 1, 999, dtype=np.float32)[:, None] * np.float32([1, 0])
+    x = np.float32([[1e3, 0], [0.5, 0], [-40, 7], [3e37, 0]])
+    found = mean_of_nearest(x, examples, examples[:, :1], 1).ravel()
+    np.testing.assert_allclose(found[:3], [1, 0.5, -1], atol=2e-3)
+    assert np.isfinite(found[3])
+
+
+def test_rows_asked_about_again_follow_the_answers_and_k():
+    random = np.random.default_rng(0)
+    x, examples = random.normal(size=(20, 3)), random.normal(size=(99, 3))
+    for k in 3, 3, 4:
+        answers = random.normal(size=(99, 2))
+        expected = KNeighborsRegressor(k).fit(examples, answers).predict(x)
+        np.testing.assert_allclose(mean_of_nearest(x, examples, answers, k), expected)
