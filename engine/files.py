@@ -58,6 +58,15 @@ def flush(path: Path) -> None:
         os.fsync(written.fileno())
 
 
+def identity(path: Path) -> str:
+    """Changes whenever the file is edited, replaced or put back from a copy. Empty if there is none."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
 def require_writable(path: Path) -> None:
     """For before long work, so that none is wasted."""
     with _scratch_for(path):

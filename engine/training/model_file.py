@@ -37,6 +37,7 @@ SETBACK = 0.1
 """A run has gone wrong if its training loss has risen by this share of the loss that it began with."""
 _HISTORY = ".history"
 """No node's id is empty, so a name that starts with a dot is the run's own."""
+_IMPORTED = "imported"
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Model:
     state: RunState
     stamp: str = ""
     """Names the one write that made the file that this was read from."""
+    follows: str = ""
+    """The `identity` of the graph file that was to be replaced straight after that write."""
 
     def analysis(self) -> Analysis:
         return Analysis(self.graph, self.state.encoder.schema)
@@ -69,13 +72,15 @@ class _Record(BaseModel):
     fingerprint: str
     progress: Progress
     baseline: tuple[float, ...]
+    imported_encoder: dict[str, Any] | None = None
 
 
 def write_model(model: Model, path: Path, *, supersedes: Collection[str] = (), backups: bool = True) -> Saved:
     """A model already at `path` is kept as a backup, unless its stamp is in `supersedes` and nothing of it is lost."""
     graph, state, stamp = model.graph, model.state, uuid.uuid4().hex
+    imported = state.imported if state.fingerprint else None  # Until it has trained, the net is its own start.
     tensors = {_HISTORY: state.progress.history.table()}
-    for name, array in state.arrays.items():
+    for name, array in (state.arrays | (_imported_arrays(imported, state) if imported else {})).items():
         if name in TOTALS:
             tensors[f".{name}"] = array
             continue
@@ -88,11 +93,13 @@ def write_model(model: Model, path: Path, *, supersedes: Collection[str] = (), b
         fingerprint=state.fingerprint,
         progress=progress,
         baseline=state.baseline,
+        imported_encoder=imported.encoder.to_json() if imported else None,
     )
     metadata = {
         "format": FORMAT,
         "version": str(VERSION),
         "stamp": stamp,
+        "follows": model.follows,
         "graph": format_graph(graph, path.absolute().parent, explicit=True).decode(),
         "run": json.dumps(record.model_dump()),
     }
@@ -107,6 +114,12 @@ def write_model(model: Model, path: Path, *, supersedes: Collection[str] = (), b
             raise UserError(f"Cannot write {path}: {cause}.") from None
         backup = keep_copy(path) if keep else None
     return Saved(stamp, backup)
+
+
+def _imported_arrays(imported: RunState, state: RunState) -> dict[str, np.ndarray]:
+    """Less those of layers that have since been given another way to start."""
+    kept = (name for name, origin in imported.origins.items() if origin == state.origins.get(name))
+    return {array_name(slot_of(name)[0], _IMPORTED): imported.arrays[name] for name in kept if name in imported.arrays}
 
 
 def _carries_on(model: Model, path: Path) -> bool:
@@ -184,7 +197,7 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
     if not (np.abs(history[:, :2]) < 2**62).all():
         raise UserError("the epochs and steps of its history are damaged.")
     progress.history.points = list(map(tuple, history.tolist()))
-    arrays, origins = {}, {}
+    arrays, imported, origins = {}, {}, {}
     for name, array in tensors.items():
         id, weight, memory = [*name.split(".", 2), "", ""][:3]
         node = graph.named(id)
@@ -192,6 +205,8 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
             if name[1:] == TOTALS[-1] and (array < 0).any():
                 raise UserError("its record of the run is damaged.")
             arrays[name[1:]] = array
+        elif node and weight.isidentifier() and memory == _IMPORTED:
+            imported[array_name((node.key, weight))] = array
         elif node and weight.isidentifier() and (not memory or memory.isidentifier()):
             arrays[array_name((node.key, weight), memory)] = array
             if isinstance(node.checked, NodeType) and not memory:
@@ -199,4 +214,7 @@ def _model(metadata: dict[str, str], tensors: dict[str, np.ndarray], folder: Pat
         else:
             raise UserError(f'its array "{name}" belongs to no node of its graph.')
     state = RunState(arrays, Encoder.from_json(record.encoder), record.fingerprint, progress, origins, record.baseline)
-    return Model(graph, state, metadata.get("stamp", ""))
+    if record.imported_encoder is not None:
+        encoder = Encoder.from_json(record.imported_encoder)
+        state = replace(state, imported=RunState(imported, encoder, "", Progress(trained=True), origins))
+    return Model(graph, state, metadata.get("stamp", ""), metadata.get("follows", ""))

@@ -1,5 +1,6 @@
 """A graph file and the model file beside it, opened and saved as a pair."""
 
+import contextlib
 import os
 import uuid
 from collections.abc import Collection
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from engine.errors import UserError
-from engine.files import flush, keep_copy, replacing
+from engine.files import flush, identity, keep_copy, replacing, write_bytes
 from engine.graph import file as graph_file
 from engine.graph.document import Graph
 from engine.graph.meaning import network_meaning
@@ -46,11 +47,24 @@ def open_project(path: Path) -> Opened:
         model = read_model(beside)
     except UserError as error:
         return Opened(graph, None, str(error))
+    if model.follows and model.follows == identity(path):
+        return _finish_save(model, path)
     if network_meaning(graph) != network_meaning(model.graph):
         return Opened(graph, model, f"{beside.name} was trained as another network than {path.name} now holds.")
     if graph.extra.get(SAVE_ID) != model.graph.extra.get(SAVE_ID):
         return Opened(graph, model, f"{beside.name} was not saved together with {path.name}.")
     return Opened(graph, model)
+
+
+def _finish_save(model: Model, path: Path) -> Opened:
+    """A save was killed between its two files, and the old graph is untouched since. The model holds the new one."""
+    with contextlib.suppress(UserError):  # In a read-only folder it opens all the same.
+        write_bytes(path, _graph_text(model.graph, path))
+    return Opened(model.graph, model)
+
+
+def _graph_text(graph: Graph, path: Path) -> bytes:
+    return graph_file.format_graph(graph, path.absolute().parent, explicit=True)
 
 
 def save_project(graph: Graph, state: RunState | None, path: Path, *, supersedes: Collection[str] = ()) -> Saved:
@@ -64,10 +78,10 @@ def save_project(graph: Graph, state: RunState | None, path: Path, *, supersedes
         graph.extra = {**graph.extra, SAVE_ID: uuid.uuid4().hex}
     with replacing(path) as scratch:
         _refuse_foreign(path)
-        scratch.write_bytes(graph_file.format_graph(graph, path.absolute().parent, explicit=True))
-        flush(scratch)  # Now, so that the graph follows the model into place with the least delay.
+        scratch.write_bytes(_graph_text(graph, path))
+        flush(scratch)  # A full disk must show before the model is replaced.
         if state:
-            saved = write_model(Model(graph, state), beside, supersedes=supersedes)
+            saved = write_model(Model(graph, state, follows=identity(path)), beside, supersedes=supersedes)
         elif _holds_model(beside):
             saved = Saved("", keep_copy(beside))
             beside.unlink()

@@ -62,6 +62,16 @@ class RunState:
     """For each weight, a digest of the settings that it started from. It starts again if they change."""
     baseline: tuple[float, ...] = ()
     """The training rows' mean of a value target, as encoded."""
+    imported: "RunState | None" = None
+    """A net from elsewhere, as it arrived."""
+
+    @property
+    def start(self) -> "RunState | None":
+        """What a new run begins from. None for the graph's own starting weights."""
+        if self.imported or self.fingerprint:
+            return self.imported
+        weights = {name: array for name, array in self.arrays.items() if name.startswith("value/")}
+        return RunState(weights, self.encoder, progress=Progress(trained=True), origins=self.origins)
 
     def edited(self, description: str, epoch: float) -> "RunState":
         """The state to go on from after the graph has changed. An earlier best no longer counts."""

@@ -11,6 +11,7 @@ import pytest
 
 from engine.cli import train
 from engine.errors import UserError
+from engine.graph.file import read_graph
 from engine.training.model_file import read_model
 from engine.training.project import open_project, save_project
 from tests.support.commands import gradwire, result
@@ -53,21 +54,38 @@ class Killed(BaseException):
     pass
 
 
-@pytest.mark.parametrize("moves", [0, 1])
-def test_a_save_cut_short_leaves_a_whole_pair_or_says_that_it_is_none(monkeypatch, moves):
-    before, left, move = contents(), iter(range(moves)), Path.replace
+def save_cut_short(moves):
+    """With another learning rate, and killed after this many files have been moved into place."""
+    opened, left, move = open_project(GRAPH), iter(range(moves)), Path.replace
+    opened.graph.training = {**opened.graph.training, "learning_rate": 0.123}
 
     def replace(source, target):
         if next(left, None) is None:
             raise Killed
         return move(source, target)
 
-    monkeypatch.setattr(Path, "replace", replace)
-    with pytest.raises(Killed):
-        save_again()
-    opened = open_project(GRAPH)
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(Path, "replace", replace)
+        save_project(opened.graph, opened.model.state, GRAPH)
+
+
+@pytest.mark.parametrize("moves", [0, 1])
+def test_a_save_cut_short_opens_as_the_old_pair_or_as_the_new(moves):
+    before = contents()
+    save_cut_short(moves)
     assert GRAPH.read_bytes() == before[GRAPH] and BACKUP.read_bytes() == before[MODEL]
-    assert opened.model and ("not saved together" in (opened.mismatch or "")) == bool(moves)
+    opened = open_project(GRAPH)
+    assert opened.model and not opened.mismatch
+    for graph in opened.graph, read_graph(GRAPH):
+        assert (graph.training["learning_rate"] == 0.123) == bool(moves)
+
+
+@pytest.mark.parametrize("cut_short", [True, False], ids=["edited after a kill", "put back after a whole save"])
+def test_a_graph_that_someone_has_written_since_is_not_taken_for_an_unfinished_save(cut_short):
+    old = GRAPH.read_bytes()
+    save_cut_short(1) if cut_short else save_again()
+    GRAPH.write_bytes(theirs := old + b"\n" * cut_short)
+    assert "not saved together" in open_project(GRAPH).mismatch and GRAPH.read_bytes() == theirs
 
 
 def test_what_a_killed_save_left_is_cleared_away_but_not_a_save_under_way():
