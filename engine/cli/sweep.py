@@ -68,10 +68,12 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 def _request(options: argparse.Namespace) -> Request:
     if len({path.resolve() for path in options.files}) < len(options.files):
         raise UserError("A file is named twice.")
-    graphs = {str(path): open_either(argparse.Namespace(file=path, set=options.set))[0] for path in options.files}
+    opened = {str(path): open_either(argparse.Namespace(file=path, set=options.set)) for path in options.files}
+    graphs, model = {name: graph for name, (graph, _) in opened.items()}, opened[str(options.files[0])][1]
     axes = tuple(axis_of(next(iter(graphs.values())), *variation) for variation in options.vary)
     device = "cpu" if options.device == "auto" else options.device
-    return Request(graphs, axes, options.folds, options.repeats, options.jobs, options.scheduler, device)
+    start = model.state.start if model else None
+    return Request(graphs, axes, options.folds, options.repeats, options.jobs, options.scheduler, device, start)
 
 
 def _check_destinations(options: argparse.Namespace, request: Request) -> None:
@@ -97,18 +99,21 @@ def run(options: argparse.Namespace) -> Result:
             if options.csv:
                 write_bytes(options.csv, csv_text(results.columns()).encode())
             if options.out and best and not failure:
-                data["final"], text = _train_winner(best, options, report, notes)
+                data["final"], text = _train_winner(best, request, options, report, notes)
                 lines.append(text)
         except UserError as error:
             failure = str(error)
     return Result(data | {"notes": notes}, "\n".join(lines), notes, failure)
 
 
-def _train_winner(best: Row, options: argparse.Namespace, report: Report, notes: list[str]) -> tuple[object, str]:
+def _train_winner(
+    best: Row, request: Request, options: argparse.Namespace, report: Report, notes: list[str]
+) -> tuple[object, str]:
     graph, words = final_graph(best)
-    dataset = load_data(Structure(graph), None, report)
+    start = request.start_of(best.candidate)
+    dataset = load_data(Structure(graph), start, report)
     analysis = Analysis(graph, dataset.schema)
-    training = Run(analysis, dataset, device_for(options, analysis, report))
+    training = Run(analysis, dataset, device_for(options, analysis, report), start)
     with interruptions() as interrupted:
         train_to_the_end(training, report, interrupted)
     if not training.finished:

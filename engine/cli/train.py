@@ -65,6 +65,13 @@ def interruptions() -> Iterator[threading.Event]:
 
 def train_to_the_end(run: Run, report: Report, interrupted: threading.Event, out: Destination | None = None) -> float:
     """Gives the seconds that the training took. With `out`, the model so far is written now and then."""
+
+    def searching(text: str, share: float | None) -> None:
+        if run.solves and interrupted.is_set():  # Its single step may be long, and leaves nothing half done to keep.
+            raise UserError("Interrupted while searching for neighbours.")
+        report(text, share)
+
+    run.network.report = searching
     slices, seconds, due = Slices(0.1), 0.0, SAVE_SECONDS
     while not (run.finished or interrupted.is_set()):
         start = time.perf_counter()
@@ -94,7 +101,7 @@ def run(options: argparse.Namespace) -> Result:
             notes.append("The data or its split is not what the model trained on, so this is a new run.")
         if model and state and (edit := difference(model.graph, graph)):
             state = state.edited(edit, state.progress.epoch)
-        training = Run(analysis, dataset, device_for(options, analysis, report), state)
+        training = Run(analysis, dataset, device_for(options, analysis, report), state or (earlier and earlier.start))
         if training.obstacle:
             raise UserError(training.obstacle)
         if options.epochs is not None:

@@ -1,5 +1,6 @@
 """From a graph's data settings to a data set that is ready to train on."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -57,13 +58,14 @@ def refit(
     dtype: DTypeLike = np.float32,
     source: Source | None = None,
     progress: Progress | None = None,
+    adapt: Callable[[Encoder], Encoder] = lambda fitted: fitted,
 ) -> Dataset:
     """The data split as given, with preprocessing fitted on `train_rows`. Painted points join those."""
     progress = progress or silent
     selection, rows = _planned(settings, use, source, progress)
     sides = [np.sort(np.asarray(side, np.int64)) for side in (train_rows, validation_rows, test_rows)]
     train, validation, test = [side[side < len(selection)] for side in sides]
-    encoder = fit(selection, train, settings, use, progress)
+    encoder = adapt(fit(selection, train, settings, use, progress))
     return _build(selection, rows, (train, validation, test), encoder, settings, dtype, progress)
 
 

@@ -196,9 +196,8 @@ class Session:
     def _report(self, text: str, share: float | None) -> None:
         if None in self.cancelled or self._ticket in self.cancelled:
             self.cancelled.discard(None)
-            raise UserError(
-                "Cancelled." if self._ticket else "Loading was cancelled: Train ▸ Reload data starts it again."
-            )
+            loading = not (self._ticket or self.workshop.run)
+            raise UserError("Loading was cancelled: Train ▸ Reload data starts it again." if loading else "Cancelled.")
         if share is None or time.perf_counter() >= self._next_report or not self._busy:
             self._busy, self._next_report = True, time.perf_counter() + STATUS_SECONDS
             self._send(m.Busy(text, share, self._ticket))

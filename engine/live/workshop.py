@@ -64,7 +64,9 @@ class Workshop:
         return self.run.state(copy=copy) if self.run.progress.trained else None
 
     def reset(self) -> None:
-        self.run, self._held, self._data_key, self.number = None, None, None, next(self._numbers)
+        self._held = (state := self.state(copy=False)) and state.start
+        self.run, self._data_key, self.number = None, None, next(self._numbers)
+        self._held_graph, self._held_epoch = self.graph, 0
         self.edit(self.graph)
 
     def restore(self, graph: Graph, state: RunState) -> None:
@@ -131,6 +133,7 @@ class Workshop:
         if state and self._held_graph.training.get("epochs") != self.graph.training.get("epochs"):
             state = replace(state, progress=replace(state.progress, length=0))
         run = Run(analysis, self.dataset, self._device(analysis.training.dtype), state)
+        run.network.report = self._report
         if (state or fitted) and run.solves and not run.obstacle:
             run.advance()
         self.run, self._held = run, None
@@ -140,12 +143,12 @@ class Workshop:
             self._set_aside[self._held.fingerprint] = self.number, self._held, self._held_graph
             for fingerprint in list(self._set_aside)[:-MOST_SET_ASIDE]:
                 del self._set_aside[fingerprint]
-            self._held, self.number = None, next(self._numbers)
+            self._held, self._held_graph, self.number = self._held.start, self.graph, next(self._numbers)
             if dataset.fingerprint not in self._set_aside:
                 self._notify(
                     "The data or its split has changed, so this is a new run. Changing it back restores the old."
                 )
-        if self._held is None and dataset.fingerprint in self._set_aside:
+        if not (self._held and self._held.fingerprint) and dataset.fingerprint in self._set_aside:
             self.number, self._held, self._held_graph = self._set_aside.pop(dataset.fingerprint)
             self._held_epoch, self._data_key = self._held.progress.epoch, None
             self._load(Structure(self.graph))  # Again, with that run's frozen preprocessing.

@@ -11,6 +11,7 @@ from engine.graph.document import Graph, changed
 from engine.nodes.settings import SettingInfo, describe, suggestion
 from engine.nodes.training import Training
 from engine.sweep.values import parse_values, value_text
+from engine.training.state import RunState
 
 Folds = int | Literal["loo", "holdout"]
 Role = Literal["candidate", "constant", "linear"]
@@ -44,6 +45,8 @@ class Request:
     jobs: int | None = None
     scheduler: str | None = None
     device: str = "cpu"
+    start: RunState | None = None
+    """The weights that the first graph was imported with. Its candidates begin from them."""
 
     @property
     def first(self) -> Graph:
@@ -54,6 +57,10 @@ class Request:
         """The values of everything that varies. The last varies fastest."""
         files = {FILE: tuple(self.graphs)} if len(self.graphs) > 1 else {}
         return files | {axis.name: axis.values for axis in self.axes}
+
+    def start_of(self, candidate: "Candidate") -> RunState | None:
+        first = next(iter(self.graphs))
+        return self.start if candidate.role == "candidate" and candidate.settings.get(FILE, first) == first else None
 
     @property
     def size(self) -> int:

@@ -24,6 +24,7 @@ from engine.sweep.folds import STOPPING_SHARE, Division, divide
 from engine.sweep.request import Candidate, Request, candidates_of
 from engine.sweep.yardstick import Yardstick, common_losses
 from engine.training.run import Run
+from engine.training.state import RunState
 
 MOST_TRIALS = 200_000
 Sketch = Callable[[Run], Any]
@@ -37,6 +38,7 @@ class Entry:
     division: Division | None = None
     fault: str | None = None
     """In place of data: why the candidate cannot be tried."""
+    start: RunState | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,7 @@ def plan_study(request: Request, report: Progress = silent, sketch: Sketch | Non
     entries = [
         Entry(candidate, fault=faults[place])
         if place in faults
-        else Entry(candidate, data[place].source, divisions[data[place].generation])
+        else Entry(candidate, data[place].source, divisions[data[place].generation], start=request.start_of(candidate))
         for place, candidate in enumerate(candidates)
     ]
     division = divisions[first.generation]
@@ -175,9 +177,10 @@ def _remarks(request: Request, first: Structure, structures: list[Structure]) ->
         elif node and node.key in first.losses:
             notes.append(f'All candidates are scored with the graph\'s own "{axis.name}", whichever they train with.')
     layers = {first.graph[key].id: first.types[key] for key in first.active}
-    if idle := [
-        id for id, layer in layers.items() if isinstance(layer, Layer) and layer.frozen and layer.weight is None
-    ]:
+    idle = [id for id, layer in layers.items() if isinstance(layer, Layer) and layer.frozen and layer.weight is None]
+    if request.start:
+        notes.append("Trials start from the imported weights, so the scores hold only if those never saw these rows.")
+    elif idle:
         notes.append(f"Every trial starts afresh, so what is frozen keeps untrained weights: {names(idle)}.")
     if any(structure.training.patience for structure in structures):
         notes.append(f"Early stopping watches {STOPPING_SHARE:.0%} of each fold's training rows, kept aside for it.")

@@ -11,12 +11,14 @@ import numpy as np
 
 from engine.backends.base import Device
 from engine.backends.devices import open_device
+from engine.data.encoder import Encoder
 from engine.data.prepare import refit
 from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.structure import Structure
 from engine.sweep.baselines import for_fold
 from engine.sweep.study import Study
+from engine.training.adoption import adopted
 from engine.training.measures import Measures
 from engine.training.pacing import Slices
 from engine.training.run import Run
@@ -64,10 +66,15 @@ def start_trial(study: Study, trial: Trial) -> Run:
     stops_early = training.patience is not None and training.optimizer != "normal_equations"
     # The rows that score the fold take the test set's place, which a run never looks at.
     sides = entry.division.sides(fold, stops_early=stops_early)
-    dataset = refit(structure.data, structure.target_use, *sides, dtype=training.dtype, source=entry.source)
+    data, start = structure.data, entry.start
+
+    def adapt(fitted: Encoder) -> Encoder:
+        return adopted(start.encoder, fitted, keep_scaling=data.scale == "auto") if start else fitted
+
+    dataset = refit(data, structure.target_use, *sides, dtype=training.dtype, source=entry.source, adapt=adapt)
     if entry.candidate.role != "candidate":
         graph = for_fold(entry.candidate, dataset)
-    run = Run(Analysis(graph, dataset.schema), dataset, _device(study.device, training.dtype))
+    run = Run(Analysis(graph, dataset.schema), dataset, _device(study.device, training.dtype), start)
     if run.obstacle:
         raise UserError(run.obstacle)
     if run.network.readout.target is None and not study.yardstick.losses:

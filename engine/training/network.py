@@ -1,5 +1,6 @@
 """A graph with weights on a device: it predicts and scores, but does not learn."""
 
+import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from engine.backends.base import Array, Device, Executable, Rows
 from engine.data.encoder import Encoder
+from engine.data.progress import Progress, silent
 from engine.errors import NodeError, UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import End
@@ -20,6 +22,7 @@ from engine.training.store import Store
 
 CHUNK_ELEMENTS = 1 << 20
 MOST_CHUNK_ROWS = 512
+QUIET_SECONDS = 0.3
 Share = Callable[[float], None]
 """Told what share of the work is done."""
 
@@ -29,6 +32,9 @@ class Network:
         """`state` holds the weights on the device, by `array_name`. They are shared, not copied."""
         self.analysis, self.encoder, self.device = analysis, encoder, device
         self.readout = readout(analysis)
+        self.report: Progress = silent
+        """Told how a search for nearest neighbours is going, since its time grows with the square of the rows."""
+        self._searches = any(weight.role == "memory" for weight in analysis.arrays.values())
         self._totals = Store(device, dict.fromkeys(TOTALS, ()))
         self.state = {**state, **self._totals.arrays}
         self._programs: dict[Hashable, tuple[Program, int]] = {}
@@ -74,11 +80,17 @@ class Network:
         program, chunk = self._program(ends, lambda: self._lowering.program(values))
         if data.y is None and any(isinstance(i, Gather) and i.source == "y" for i in program.instructions):
             raise UserError("This graph reads the target to make its prediction, so it cannot predict new rows.")
-        for start in range(0, len(order), chunk):
-            part = order[start : start + chunk]
+        for part in self._parts(order, chunk):
             executable = self._executable(program, len(part))
             executable.run(data, part)
             yield [executable.read(value) for value in values]
+
+    def _parts(self, order: np.ndarray, rows: int) -> Iterator[np.ndarray]:
+        due = time.monotonic() + QUIET_SECONDS
+        for start in range(0, len(order), rows):
+            if self._searches and time.monotonic() >= due:
+                self.report(f"Finding the neighbours of {len(order):,} rows", start / len(order))
+            yield order[start : start + rows]
 
     def compute(
         self, ends: tuple[End, ...], data: Rows, order: np.ndarray | None = None, report: Share | None = None
@@ -103,8 +115,10 @@ class Network:
         """The loss and the error of `History`, in prediction mode."""
         program, chunk = self._program("score", lambda: evaluation_step(self.analysis, self.readout, self.units[1]))
         whole = len(order) - len(order) % chunk
-        if whole:
-            self._executable(program, chunk).run(data, order[:whole])
+        if self._searches:
+            self._totals.flat.fill(0)  # The last search may have been cancelled.
+        for part in self._parts(order[:whole], chunk if self._searches else max(1, whole)):
+            self._executable(program, chunk).run(data, part)
         if whole < len(order):
             self._executable(program, len(order) - whole).run(data, order[whole:])
         return self.take_totals(self._totals.flat, len(order), len(order))

@@ -50,12 +50,13 @@ class Run:
         self._bound: dict[int, Executable] = {}
         self._require_memory()
 
-        self._imported = state is not None and not state.fingerprint
+        self._untuned, start = state is not None and not state.fingerprint, state and state.start
         state = state or RunState({}, dataset.encoder)
         self.progress = progress = state.progress.copy()
         if progress.cursor >= self._rows:
             progress.epoch, progress.cursor = progress.epoch + 1, 0
         self.store = Holdings(analysis, device, state, progress)
+        self._imported = start and replace(start, origins=self.store.origins | start.origins)
         self.network = Network(analysis, dataset.encoder, device, self.store.arrays)
         self.data = self.network.rows(dataset.x, dataset.y)
         self.goal = max(training.epochs, progress.length)
@@ -217,10 +218,11 @@ class Run:
     def _solve(self) -> None:
         if self._learns:
             fitting.solve(self.network, self.store, self.data, self.dataset.train)
+        scores = [self.network.score(self.data, rows) for rows in (self.dataset.train, self.dataset.validation)]
         progress, self._solved = self.progress, True
         progress.trained, progress.epoch, progress.step = True, progress.epoch + 1, progress.step + 1
         progress.cursor = 0
-        self._record(*self.network.score(self.data, self.dataset.train), validate=True)
+        progress.history.add((self.elapsed, progress.step, *scores[0], *scores[1]))
 
     def _rewind_to_divergence(self) -> None:
         """Replay from the checkpoint a step at a time to find the first bad one, then again to stand before it."""
@@ -250,9 +252,10 @@ class Run:
             self.store.snapshot(copy=copy),
             dataset.encoder,
             # Until its first step an imported net has met no rows, so it still suits any data and split.
-            "" if self._imported and not self.progress.step else dataset.fingerprint,
+            "" if self._untuned and not self.progress.step else dataset.fingerprint,
             self.progress.copy(),
             self.store.origins,
+            imported=self._imported,
         )
         if dataset.y is None or dataset.schema.classes:
             return state

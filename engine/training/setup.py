@@ -26,12 +26,12 @@ def load_data(
         if not settings.source:
             raise UserError("Choose data to train on.")
         dataset = prepare(settings, use, dtype=dtype, progress=report)
-        if state and not state.fingerprint:
+        same = state and state.fingerprint == dataset.fingerprint
+        if state and not same and (start := state.start):
             keep = settings.scale == "auto"
-            encoder = adopted(state.encoder, dataset.encoder, keep_scaling=keep)
+            encoder = adopted(start.encoder, dataset.encoder, keep_scaling=keep)
             dataset = prepare(settings, use, dtype=dtype, encoder=encoder, progress=report)
             return replace(dataset, notes=(*dataset.notes, *[KEPT_SCALING] * keep))
-        same = state and state.fingerprint == dataset.fingerprint
         if state and same and state.encoder.to_json() != dataset.encoder.to_json():
             return prepare(settings, use, dtype=dtype, encoder=state.encoder, progress=report)
     except UserError as error:

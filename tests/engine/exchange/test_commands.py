@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 
 from engine.graph.structure import Structure
+from engine.live.workshop import Workshop
+from engine.sweep.request import with_settings
 from engine.training.model_file import read_model
 from engine.training.setup import load_data, resumable
 from tests.support.commands import gradwire, result, saved
 from tests.support.exports import assert_near, network_of, onnx_runtime, predicted
-from tests.support.nets import affine, chain, start
+from tests.support.nets import affine, chain, start, weights_of
 
 
 @pytest.fixture
@@ -72,6 +74,47 @@ def test_a_strangers_net_gets_unscaled_data_and_keeps_its_weights_until_it_train
     run.advance(1)
     assert run.state().fingerprint == run.dataset.fingerprint
     assert with_data(stranger, stranger.state, source="rows.npz", scale="standardize").dataset.x.max() < 5
+
+
+def test_reset_and_other_data_go_back_to_the_imported_weights_also_after_a_save(stranger, tmp_path):
+    x = np.load("rows.npz")["x"]
+    wanted = onnx_runtime("net.onnx", x)
+    result("train", "theirs.safetensors", "--data", "rows.npz", "--set", "training.learning_rate=0.5", "--epochs", 3)
+    tuned = read_model(tmp_path / "theirs.safetensors")
+    learned, shop = network_of(tuned).predict(x), Workshop(lambda *_: None, lambda _: None, lambda: None)
+    assert not np.allclose(learned, wanted, rtol=1e-2)
+    shop.open(tuned.graph, tuned.state)
+    shop.edit(with_settings(tuned.graph, "data", split_seed=1))
+    assert_near(predicted(shop.run.network, x), wanted)
+    shop.edit(tuned.graph)
+    assert_near(shop.run.network.predict(x), learned)
+    for _ in range(2):
+        shop.reset()
+        assert_near(predicted(shop.run.network, x), wanted)
+        shop.run.advance(2)
+    result("train", "theirs.safetensors", "--set", "data.split_seed=2", "--epochs", 0)
+    assert_near(network_of(read_model(tmp_path / "theirs.safetensors")).predict(x), wanted)
+
+
+def test_a_layer_given_another_way_to_start_stays_so_after_reset(stranger):
+    shop, graph = Workshop(lambda *_: None, lambda _: None, lambda: None), stranger.graph
+    shop.open(graph := with_settings(graph, "data", source="rows.npz"), stranger.state)
+    first, last = (node.id for node in graph.nodes() if node.type == "affine")
+    shop.edit(with_settings(graph, last, init="zeros"))
+    shop.run.advance(2)
+    shop.reset()
+    weights = weights_of(shop.run)
+    assert not weights[last, "weight"].any()
+    np.testing.assert_array_equal(weights[first, "weight"], stranger.state.arrays[f"value/weight/{first}"])
+
+
+def test_a_sweep_starts_from_the_imported_weights_under_their_scaling(houses):
+    result("import", "net.onnx", "--out", "again.safetensors")
+    options = "--set", "data.source=houses.csv", "--vary", "training.epochs=0", "--folds", 3, "--jobs", 1
+    swept = result("sweep", "again.safetensors", *options, "--out", "best.safetensors")
+    wanted = result("evaluate", "net.safetensors", "houses.csv")["mse"]
+    for scores in swept["trials"][0]["validation"], swept["final"]["train"]:
+        assert scores["mse"] == pytest.approx(wanted, rel=1e-4)
 
 
 def test_data_of_another_width_is_refused_for_an_imported_net(stranger):
