@@ -24,7 +24,7 @@ from engine.graph.document import End, Graph, Group
 from engine.graph.file import format_graph
 from engine.ir.schema import Schema
 from gui import theme
-from gui.canvas.figure import GraphFigure
+from gui.canvas.figure import save_figure
 from gui.canvas.view import Canvas
 from gui.document.document import Document
 from gui.shell.recovery import Recovery
@@ -198,7 +198,7 @@ def features(window: Window, path: Path) -> Iterator[tuple[str, Callable[[], obj
     yield "Duplicate", command("Duplicate")
     command("Undo")()
     for kind in ("svg", "png"):
-        yield f"Export {kind.upper()}", lambda: GraphFigure(document.graph, SCHEMA).save(path.with_suffix(f".{kind}"))
+        yield f"Export {kind.upper()}", partial(save_figure, path.with_suffix(f".{kind}"), document.graph, SCHEMA)
     files.new()
 
 
@@ -210,6 +210,7 @@ def print_features(shapes: list[str], sizes: list[int], folder: Path) -> None:
     window.resize(1366, 768)
     window.show()
     QTest.qWaitForWindowActive(window)
+    gc.freeze()  # As the app does once it has started.
     columns = {}
     for shape, size in [("chain", 30), *((shape, size) for shape in shapes for size in sizes)]:
         path = folder / f"{shape}{len(columns)}.gradwire"

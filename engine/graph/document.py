@@ -6,6 +6,7 @@ import builtins
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from engine.nodes.settings import suggestion
 
 End = tuple[str, str]
 """A node's key and one of its ports."""
+_ORDER = attrgetter("order")
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Node:
     def outputs(self) -> tuple[Port, ...]:
         return self.definition.outputs if self.definition else ()
 
-    def with_settings(self, **changes: Any) -> Node:
+    def with_settings(self, /, **changes: Any) -> Node:
         """A value of None takes the setting out."""
         return replace(self, settings=changed(self.settings, changes))
 
@@ -97,6 +99,9 @@ class Graph:
         self.extra: Mapping[str, Any] = {}
         """Further top-level entries of the file."""
         self._nodes: dict[str, Node] = {}
+        self._into: dict[str, dict[Wire, None]] = {}
+        self._from: dict[str, dict[Wire, None]] = {}
+        """Each node's wires. NetworkX's edge views cost ten times as much as the look-up that they wrap."""
         self._keys_by_id: dict[str, str] = {}
         self._keys_ever: set[str] = set()
         self._numbers: dict[str, int] = {}
@@ -115,15 +120,18 @@ class Graph:
     def __len__(self) -> int:
         return len(self._nodes)
 
+    def get(self, key: str) -> Node | None:
+        return self._nodes.get(key)
+
     def nodes(self) -> list[Node]:
-        return sorted(self._nodes.values(), key=lambda node: node.order)
+        return sorted(self._nodes.values(), key=_ORDER)
 
     def named(self, id: str) -> Node | None:
         return self._nodes[self._keys_by_id[id]] if id in self._keys_by_id else None
 
     def input(self) -> Node | None:
         inputs = (node for node in self._nodes.values() if node.type == "input")
-        return min(inputs, key=lambda node: node.order, default=None)
+        return min(inputs, key=_ORDER, default=None)
 
     def data_paths(self) -> list[Path]:
         """What the input reads, even if its other settings are not valid."""
@@ -131,13 +139,17 @@ class Graph:
         return [Path(str(settings[name])) for name in ("source", "test_source") if settings.get(name)]
 
     def wires(self) -> list[Wire]:
-        return _in_order(self.network.edges(data="wire"))
+        return sorted((wire for wires in self._from.values() for wire in wires), key=_ORDER)
 
     def wires_into(self, key: str) -> list[Wire]:
-        return _in_order(self.network.in_edges(key, data="wire"))
+        return sorted(self._into.get(key, ()), key=_ORDER)
 
     def wires_from(self, key: str) -> list[Wire]:
-        return _in_order(self.network.out_edges(key, data="wire"))
+        return sorted(self._from.get(key, ()), key=_ORDER)
+
+    def wires_of(self, keys: Iterable[str]) -> set[Wire]:
+        """Those with either end on any of these nodes."""
+        return {wire for key in keys for side in (self._into, self._from) for wire in side.get(key, ())}
 
     def new_node(self, type: str, settings: Mapping[str, Any] | None = None, *, name: str = "") -> Node:
         """A node to `put`, with a free id, and a key that no node has had, so that it inherits no weights."""
@@ -161,21 +173,28 @@ class Graph:
         self._keys_by_id[node.id] = node.key
         self._keys_ever.add(node.key)
         self._next_order = max(self._next_order, node.order + 1)
-        self.network.add_node(node.key)
+        if old is None:
+            self._into[node.key], self._from[node.key] = {}, {}
+            self.network.add_node(node.key)
 
     def remove(self, key: str) -> None:
         """Remove a node and its wires."""
         node = self._nodes.pop(key)
         if self._keys_by_id.get(node.id) == key:
             del self._keys_by_id[node.id]
+        for wire in self.wires_of([key]):
+            self.disconnect(wire)
+        del self._into[key], self._from[key]
         self.network.remove_node(key)
 
     def connect(self, wire: Wire) -> None:
         self._next_order = max(self._next_order, wire.order + 1)
-        self.network.add_edge(wire.source[0], wire.target[0], wire.order, wire=wire)
+        self.network.add_edge(wire.source[0], wire.target[0], wire.order)
+        self._from[wire.source[0]][wire] = self._into[wire.target[0]][wire] = None
 
     def disconnect(self, wire: Wire) -> None:
         self.network.remove_edge(wire.source[0], wire.target[0], wire.order)
+        del self._from[wire.source[0]][wire], self._into[wire.target[0]][wire]
 
     def copy(self) -> Graph:
         other = Graph(self._nodes.values(), self.wires())
@@ -185,7 +204,3 @@ class Graph:
     def _take_order(self) -> int:
         self._next_order += 1
         return self._next_order - 1
-
-
-def _in_order(edges: Iterable[tuple[str, str, Wire]]) -> list[Wire]:
-    return sorted((wire for _, _, wire in edges), key=lambda wire: wire.order)

@@ -7,10 +7,21 @@ from engine.nodes.base import Port
 
 
 def port_named(ports: tuple[Port, ...], name: str) -> Port | None:
-    return next((port for port in ports if port.name == name), None)
+    for port in ports:
+        if port.name == name:
+            return port
+    return None
 
 
 def port_refusal(source: Node, output: str, target: Node, input: str) -> str | None:
+    giving, taking = port_named(source.outputs, output), port_named(target.inputs, input)
+    if giving and taking:
+        leaks = giving.kind == "target" and taking.kind == "prediction"
+        return (
+            f"{output} is the right answer, so it cannot be the prediction: wire it to a target port."
+            if leaks
+            else None
+        )
     for node, ports, name, side in (
         (source, source.outputs, output, "output"),
         (target, target.inputs, input, "input"),
@@ -19,9 +30,6 @@ def port_refusal(source: Node, output: str, target: Node, input: str) -> str | N
             return f'"{node.id}" has no {side}.'
         if node.definition and not port_named(ports, name):
             return f'"{node.id}" has no {side} "{name}", only {" and ".join(port.name for port in ports)}.'
-    giving, taking = port_named(source.outputs, output), port_named(target.inputs, input)
-    if giving and taking and (giving.kind, taking.kind) == ("target", "prediction"):
-        return f"{output} is the right answer, so it cannot be the prediction: wire it to a target port."
     return None
 
 

@@ -44,6 +44,9 @@ class Commands:
             section = record.section
             key = "".join(key.toString(QKeySequence.SequenceFormat.NativeText) for key in record.shortcuts()[:1])
             menu.addAction(f"{record.title}\t{key}", record.run)
+        if on_item and len(self.document.selection) == 1 and (card := self._last_card()).settings:
+            menu.addSeparator()
+            self.canvas.row_menu.emit(menu, card.keys[0], card.settings[card.setting_at(at)][0])
         menu.popup(self.canvas.mapToGlobal(self.canvas.camera.to_view(at).toPoint()))
 
     def _action(self, menu: str, section: int, title: str, key: Any, run: Callable[[], object], **more: Any) -> Action:

@@ -17,6 +17,7 @@ from gui.canvas.painting import Artist
 from gui.canvas.scene import Scene
 from gui.document.document import Document
 from gui.theme import LIGHT
+from gui.waiting import in_background, long_work
 
 MARGIN = 20
 MOST_PIXELS, LONGEST_SIDE = 40_000_000, 16_000
@@ -27,6 +28,7 @@ class GraphFigure:
         self._document = Document(graph.copy())
         self._document.set_schema(schema)
         self._scene = Scene(self._document)
+        self._scene.finish_routing()
         self._area = self._scene.extent().adjusted(-MARGIN, -MARGIN, MARGIN + 16, MARGIN)
 
     @property
@@ -41,11 +43,14 @@ class GraphFigure:
         painter.translate(target.center())
         painter.scale(zoom, zoom)
         painter.translate(-self._area.center())
-        Artist(painter, replace(LIGHT, canvas=LIGHT.background), 1).scene(self._scene, self._area)
+        Artist(painter, replace(LIGHT, canvas=LIGHT.background), 1, reports=True).scene(self._scene, self._area)
         painter.restore()
 
-    def save(self, path: Path) -> None:
-        save_picture(path, self.size, self.draw)
+
+def save_figure(path: Path, graph: Graph, schema: Schema | None = None) -> None:
+    with long_work(f"Drawing {path.name}"):
+        figure = GraphFigure(graph, schema)
+        save_picture(path, figure.size, figure.draw)
 
 
 def save_picture(path: Path, size: QSizeF, draw: Callable[[QPainter, QRectF], None]) -> None:
@@ -74,5 +79,5 @@ def save_picture(path: Path, size: QSizeF, draw: Callable[[QPainter, QRectF], No
         with QPainter(image) as painter:
             painter.scale(scale, scale)
             draw(painter, page)
-        image.save(buffer, "PNG")  # type: ignore[call-overload]
+        in_background(lambda: image.save(buffer, "PNG"), f"Writing {path.name}")  # type: ignore[call-overload]
     write_bytes(path, bytes(buffer.data().data()))

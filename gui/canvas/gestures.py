@@ -58,12 +58,12 @@ class Pan(Gesture):
 
 class PanOrMenu(Pan):
     def click(self) -> None:
-        card = self.scene.card_at(self.start) or self.canvas.header_at(self.start)
-        if card and not self.scene.is_selected(card):
-            self.document.select(card.keys)
-        elif not card and (link := self.canvas.link_at(self.start)):
+        item, link = self.canvas.item_at(self.start), self.canvas.link_at(self.start)
+        if item and not self.scene.is_selected(item):
+            self.document.select(item.keys)
+        elif link and not item:
             self.canvas.select_wire(link.wire)
-        self.canvas.commands.show_menu(self.start, on_item=bool(card or self.canvas.link_at(self.start)))
+        self.canvas.commands.show_menu(self.start, on_item=bool(item or link))
 
 
 class Marquee(Gesture):
@@ -100,7 +100,7 @@ class Cut(Gesture):
 
     def move(self, point: QPointF) -> None:
         line = QLineF(self._stroke[-1], point)
-        near = self.scene.link_index.within(QRectF(line.p1(), point).normalized().adjusted(-1, -1, 1, 1))
+        near = self.scene.links.index.within(QRectF(line.p1(), point).normalized().adjusted(-1, -1, 1, 1))
         self._links.update(link for link in near if routes.crosses(link.path, line))
         self._stroke.append(point)
 
@@ -126,7 +126,7 @@ class Carry(Gesture):
         Never the target's: it passes where people park nodes, and one spliced in by chance would spoil the answers.
         """
         ports = QPointF(rect.center().x(), rect.top() + HEADER + 12)
-        near = self.scene.links_near(self.point, 10) + self.scene.links_near(ports, HEADER)
+        near = self.scene.links.near(self.point, 10) + self.scene.links.near(ports, HEADER)
         self._link = next((link for link in near if not link.target), None)
 
     def _wires(self) -> list[Wire]:
@@ -194,7 +194,7 @@ class Move(Carry):
             start, end = (link.start + self._shift, link.end) if gives else (link.start, link.end + self._shift)
             # Looking for a way round costs time in a crowd, and the drop does it anyway.
             near = len(self._stretched) <= 12 and (end - start).manhattanLength() < 1500
-            path = self.scene.route(start, end, link.target, self._keys) if near else routes.curve(start, end)
+            path = self.scene.links.route(start, end, link.target, self._keys) if near else routes.curve(start, end)
             artist.wire(path, artist.wire_color(self.scene, link))
         canvas = self.canvas
         artist.painter.resetTransform()

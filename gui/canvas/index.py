@@ -1,5 +1,6 @@
 """Finds what lies in a rectangle without looking at everything."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import product
 from typing import Generic, TypeVar
@@ -7,6 +8,7 @@ from typing import Generic, TypeVar
 from PySide6.QtCore import QRectF
 
 Item = TypeVar("Item")
+Cell = tuple[int, int] | None
 CELL = 256
 MOST_CELLS = 64
 """An item that covers more, such as a long wire, is kept apart and looked at on every search."""
@@ -15,7 +17,8 @@ MOST_CELLS = 64
 class Index(Generic[Item]):
     def __init__(self) -> None:
         self._rects: dict[Item, QRectF] = {}
-        self._cells: dict[tuple[int, int] | None, dict[Item, None]] = {}
+        self._homes: dict[Item, list[Cell]] = {}
+        self._cells: defaultdict[Cell, dict[Item, None]] = defaultdict(dict)
 
     def __iter__(self) -> Iterator[Item]:
         return iter(self._rects)
@@ -26,13 +29,14 @@ class Index(Generic[Item]):
     def put(self, item: Item, rect: QRectF) -> None:
         self.discard(item)
         self._rects[item] = rect
-        for cell in _cells(rect, MOST_CELLS) or [None]:
-            self._cells.setdefault(cell, {})[item] = None
+        self._homes[item] = cells = _cells(rect, MOST_CELLS) or [None]
+        for cell in cells:
+            self._cells[cell][item] = None
 
     def discard(self, item: Item) -> None:
-        if item in self._rects:
-            for cell in _cells(self._rects.pop(item), MOST_CELLS) or [None]:
-                del self._cells[cell][item]
+        self._rects.pop(item, None)
+        for cell in self._homes.pop(item, ()):
+            del self._cells[cell][item]
 
     def within(self, rect: QRectF) -> list[Item]:
         near: dict[Item, object] = {}
@@ -43,7 +47,7 @@ class Index(Generic[Item]):
         return [item for item in (near if cells else rects) if rect.intersects(rects[item])]
 
 
-def _cells(rect: QRectF, most: int) -> list[tuple[int, int] | None]:
+def _cells(rect: QRectF, most: int) -> list[Cell]:
     """Empty if there would be more than `most`."""
     columns = range(int(rect.left() // CELL), int(rect.right() // CELL) + 1)
     rows = range(int(rect.top() // CELL), int(rect.bottom() // CELL) + 1)

@@ -12,12 +12,16 @@ from engine.graph.document import End, Graph, Group, Node, Wire
 from engine.graph.layout import FRAME_TITLE, GAP_X
 from engine.graph.rules import port_named
 from engine.nodes.base import Port
-from engine.nodes.settings import describe
 from gui.document.footprint import card_size, note_text, port_rows
 from gui.document.placing import corner, group_rect
 from gui.theme import HEADER, PADDING, ROW
 
 Tone = Literal["error", "warning", "muted"]
+_FIRST_ROW = HEADER + 3
+
+
+def around(point: QPointF, reach: float) -> QRectF:
+    return QRectF(point.x() - reach, point.y() - reach, 2 * reach, 2 * reach)
 
 
 @dataclass(frozen=True)
@@ -66,9 +70,12 @@ class Card:
     picture: QRectF = field(default_factory=QRectF)
     """Where the thumbnail stands."""
     plain_height: float = 0
+    wires: int = 0
+    """How many begin or end on it."""
 
     def __post_init__(self) -> None:
         self.plain_height = self.rect.height()
+        self._sockets: dict[tuple[End, bool], Socket] = {}
 
     @property
     def header(self) -> QRectF:
@@ -91,18 +98,24 @@ class Card:
         return bounds.united(self.bubbles[-1].adjusted(-2, -2, 2, 2)) if self.bubbles else bounds
 
     def row(self, index: int) -> QRectF:
-        top = self.rect.top() + HEADER + 3 + ROW * index
+        top = self.rect.top() + _FIRST_ROW + ROW * index
         return QRectF(self.rect.left() + PADDING, top, self.rect.width() - 2 * PADDING, ROW)
 
+    def setting_at(self, point: QPointF) -> int:
+        """The place of the setting at this point, or else of the first."""
+        return next((index for index, (_, _, box) in enumerate(self.settings) if box.contains(point)), 0)
+
     def socket(self, end: End, output: bool) -> Socket | None:
-        return next((each for each in (self.outputs if output else self.inputs) if end in each.ends), None)
+        return self._sockets.get((end, output))
 
     def add_socket(self, ends: tuple[End, ...], output: bool, port: Port | None, label: str = "") -> None:
         side = self.outputs if output else self.inputs
         rows = int((self.plain_height - HEADER) // ROW) - len(self.settings)
-        y = self.row(min(len(side), rows - 1)).center().y()
+        y = self.rect.top() + _FIRST_ROW + ROW * (min(len(side), rows - 1) + 0.5)
         point = QPointF(self.rect.right() if output else self.rect.left(), y)
         side.append(Socket(ends, output, point, label, bool(port and port.kind == "target"), bool(port and port.many)))
+        for end in ends:
+            self._sockets.setdefault((end, output), side[-1])
 
 
 @dataclass(eq=False)
@@ -153,8 +166,9 @@ def node_card(graph: Graph, node: Node) -> Card:
             card.add_socket(((node.key, port.name),), output, port, port.name if len(ports) > 1 else "")
         # A file may wire ports that a node lacks, and a node of unknown type has only those.
         wires = graph.wires_from(node.key) if output else graph.wires_into(node.key)
-        for end in dict.fromkeys(wire.source if output else wire.target for wire in wires):
-            if not port_named(ports, end[1]):
+        card.wires += len(wires)
+        for end in (wire.source if output else wire.target for wire in wires):
+            if not card.socket(end, output):
                 card.add_socket((end,), output, None)
     return card
 
@@ -177,6 +191,7 @@ def group_card(graph: Graph, index: int, group: Group) -> Card:
         unread = [(key, port.name) for port in graph[key].outputs if all(w.source[1] != port.name for w in out)]
         for end in dict.fromkeys([*leaving, *unread]):
             card.add_socket((end,), True, port_named(graph[key].outputs, end[1]))
+    card.wires = len(entries) + len(card.outputs)
     ported = [(port_named(graph[ends[0][0]].inputs, ends[0][1]), tuple(ends)) for ends in entries.values()]
     for port, ends in sorted(ported, key=lambda pair: bool(pair[0] and pair[0].kind == "target")):
         card.add_socket(ends, False, port and Port(port.name, port.kind))
@@ -200,9 +215,3 @@ def setting_text(name: str, value: Any) -> str:
     if isinstance(value, list) and not any(isinstance(each, list | dict) for each in value):
         return ("×" if name in ("size", "shape") else ", ").join(map(str, value[:20])) or "none"
     return f"{value:g}" if isinstance(value, float) else json.dumps(value)[:100]
-
-
-def setting_choices(node: Node, name: str) -> tuple[str, ...]:
-    """The values of a setting that takes nothing but a few words."""
-    info = describe(node.definition)[name] if node.definition else None
-    return info.choices if info and not info.kinds else ()

@@ -1,4 +1,7 @@
-"""The whole graph in a corner, shown while part of it is out of view. A click or drag on it moves the view."""
+"""The whole graph in small, shown while part of it is out of view. A click or drag on it moves the view.
+
+It stands beside the canvas, wherever the window puts it, so that it covers no card.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +14,12 @@ from PySide6.QtWidgets import QWidget
 from gui.canvas.camera import Camera, Layer
 from gui.canvas.painting import pen
 from gui.theme import events, faded, theme
+from gui.waiting import progress
 
 if TYPE_CHECKING:
     from gui.canvas.view import Canvas
 
-SIZE = QSize(152, 88)
+HEIGHT = 96
 
 
 class Minimap(QWidget):
@@ -24,11 +28,11 @@ class Minimap(QWidget):
         self._canvas = canvas
         self._layer = Layer(self._draw_cards)
         self.wanted = True
-        self.resize(SIZE)
+        self.setFixedHeight(HEIGHT)
         self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setAttribute(Qt.WidgetAttribute.WA_NoMousePropagation)
         self.setAccessibleName("Minimap")
         self.hide()
+        canvas.view_changed.connect(self.follow)
         canvas.scene.reshaped.connect(self._redraw)
         events().changed.connect(self._redraw)
 
@@ -39,16 +43,19 @@ class Minimap(QWidget):
     def follow(self) -> None:
         canvas, extent = self._canvas, self._canvas.scene.extent()
         hidden = not extent.isEmpty() and not canvas.visible_area().adjusted(-32, -32, 32, 32).contains(extent)
-        self.move(canvas.width() - self.width() - 10, canvas.height() - self.height() - 10)
-        self.setVisible(self.wanted and (hidden or self.underMouse()) and canvas.height() > 2 * self.height())
+        beside = self.parent() is not canvas
+        self.setVisible(self.wanted and beside and (hidden or self.underMouse()))
+        self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if progress().showing:
+            return
         colors, camera = theme(), self._camera()
-        inside = QRectF(self.rect()).adjusted(0.5, 0.5, -0.5, -0.5)
+        inside = QRectF(self.rect()).adjusted(0.5, 0.5, -6.5, -6.5)
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(pen(colors.border))
-            painter.setBrush(faded(colors.panel, 0.92))
+            painter.setBrush(colors.canvas)
             painter.drawRoundedRect(inside, 5, 5)
             self._layer.paint(painter, camera, self.size(), self.devicePixelRatioF(), None)
             painter.setPen(pen(colors.accent))
@@ -64,7 +71,7 @@ class Minimap(QWidget):
         self.mousePressEvent(event)
 
     def _camera(self) -> Camera:
-        return Camera.showing(self._canvas.scene.extent(), self.size(), 0.15, margin=8)
+        return Camera.showing(self._canvas.scene.extent(), self.size() - QSize(6, 6), 0.15, margin=6)
 
     def _redraw(self) -> None:
         self._layer.invalidate()

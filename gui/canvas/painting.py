@@ -7,10 +7,12 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QAbstractTextDocumentLayout, QColor, QFontMetricsF, QPainter, QPainterPath, QPalette, QPen
 
 from engine.graph.layout import GAP_X
+from gui.canvas.dressing import BUBBLE_TEXT
 from gui.canvas.items import Card, Frame, Link, Socket
-from gui.canvas.scene import BUBBLE_TEXT, Scene
+from gui.canvas.scene import Scene
 from gui.document.footprint import note_page
 from gui.theme import HEADER, PADDING, PORT, RADIUS, Theme, faded, font, mix
+from gui.waiting import counted
 
 Item = Card | Link | Frame
 _Align = Qt.AlignmentFlag
@@ -47,19 +49,21 @@ def _fitted(text: str, width: float, pixels: int, bold: bool) -> tuple[str, int,
 class Artist:
     """A painter already in the scene's coordinates, with the colours and the zoom that it draws at."""
 
-    def __init__(self, painter: QPainter, colors: Theme, zoom: float) -> None:
+    def __init__(self, painter: QPainter, colors: Theme, zoom: float, *, reports: bool = False) -> None:
+        """Only one that draws outside the window `reports` its progress, since a report repaints the window."""
+        self._each = counted if reports else iter
         self.painter, self.colors, self.zoom = painter, colors, zoom
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, zoom >= OUTLINED)
 
     def scene(self, scene: Scene, area: QRectF, keep: Callable[[Item], bool] | None = None) -> None:
         for frame in filter(keep, scene.frame_index.within(area)):
             self.frame(frame, scene.is_selected(frame))
-        for link in sorted(filter(keep, scene.link_index.within(area)), key=lambda link: link.wire.order):
+        for link in self._each(sorted(filter(keep, scene.links.index.within(area)), key=lambda link: link.wire.order)):
             self.wire(link.path, self.wire_color(scene, link))
         cards = list(filter(keep, scene.cards_in(area)))
-        for card in cards:
+        for card in self._each(cards):
             self.card(card, scene.is_selected(card), scene.current in card.keys)
-        for card in cards if self.zoom >= LEGIBLE else ():
+        for card in self._each(cards) if self.zoom >= LEGIBLE else ():
             self._wire_texts(card, scene)
             self._messages(card)
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
@@ -15,12 +14,14 @@ from engine.errors import UserError
 from engine.graph.document import End, Node, Wire
 from engine.graph.layout import GAP_X
 from engine.graph.rules import port_refusal
-from gui.canvas.items import Card, Frame, Socket, setting_choices, setting_value
+from engine.nodes.settings import describe
+from gui.canvas.items import Card, Frame, Socket, setting_value
 from gui.canvas.painting import Artist
 from gui.canvas.popups import Choice, Chooser, LineEditor, NoteEditor, Popup
 from gui.canvas.routes import curve
 from gui.document import adding, grouping, offers, placing, wiring
 from gui.document.offers import Offer
+from gui.inspector.values import text_of, value_of
 from gui.theme import CARD_WIDTH, HEADER
 
 if TYPE_CHECKING:
@@ -160,11 +161,12 @@ class Prompts:
             editor = NoteEditor(self.canvas, card.note, partial(self._write_note, node.key))
             self._show(editor, card.rect, QSize(320, 160))
             return
-        if index >= len(card.settings) or node.type == "input":
+        if index >= len(card.settings) or node.definition is None or node.type == "input":
             if index == 0:
                 self.canvas.inspect_requested.emit(node.key)
             return
         name, _, box = card.settings[index]
+        info = describe(node.definition)[name]
         keys = [key for key in dict.fromkeys((node.key, *document.selection)) if document.graph[key].type == node.type]
 
         def set_value(value: Any) -> None:
@@ -174,15 +176,13 @@ class Prompts:
             document.set_settings(keys, {name: value})
 
         def accept(text: str) -> bool:
-            return self.canvas.attempt(set_value, offers.typed_value(text) if text.strip() else None)
+            return self.canvas.attempt(lambda: set_value(value_of(info, text)))
 
-        if words := setting_choices(node, name):
-            choices = [self._choice(word, partial(set_value, word), "", node) for word in words]
+        if not info.kinds:
+            choices = [self._choice(word, partial(set_value, word), "", node) for word in info.choices]
             self._choose(name, lambda text: [each for each in choices if text.strip() in each.title], box.center())
         else:
-            value = setting_value(node, name)
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            then = partial(self._edit_key, node.key, index + 1)
+            text, then = text_of(info, setting_value(node, name)), partial(self._edit_key, node.key, index + 1)
             self._show(LineEditor(self.canvas, text, accept, then), box.adjusted(44, 0, 0, 0))
 
     def _write_note(self, key: str, text: str) -> None:

@@ -1,29 +1,26 @@
 """The cards, links and frames of a document, kept in step with it. Only what an edit touches is rebuilt."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
-from PySide6.QtCore import QLineF, QObject, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QFontMetricsF, QImage, QPainterPath
+from PySide6.QtCore import QLineF, QObject, QPointF, QRectF, QTimer, Signal
+from PySide6.QtGui import QImage
 
-from engine.graph.document import End, Wire
+from engine.graph.document import End, Group, Wire
 from engine.graph.layout import distinct_groups
-from engine.ir.schema import shape_text
 from gui import theme
-from gui.canvas import routes
+from gui.canvas import dressing
 from gui.canvas.index import Index
-from gui.canvas.items import Card, Frame, Link, Socket, Status, Tone, group_card, node_card
+from gui.canvas.items import Card, Frame, Link, Socket, around, group_card, node_card
+from gui.canvas.links import Links
 from gui.document.change import Change
 from gui.document.document import Document
 from gui.document.placing import framed, union
+from gui.waiting import counted
 
-BUBBLE_WIDTH = 176
-BUBBLE_TEXT = Qt.TextFlag.TextWordWrap
 MANY = 200
-"""Past this many changed cards, redoing every wire is quicker than finding those nearby."""
-
-
-def around(point: QPointF, reach: float) -> QRectF:
-    return QRectF(point.x() - reach, point.y() - reach, 2 * reach, 2 * reach)
+"""Past this many changed areas, redoing everything is quicker than finding what lies in them."""
+ROUTED_AT_ONCE, ROUTED_A_TURN = 1500, 200
+"""An edit routes this many wires itself. The rest follow a few at a time, between the window's other events."""
 
 
 class Scene(QObject):
@@ -36,32 +33,35 @@ class Scene(QObject):
         super().__init__(parent)
         self.document = document
         self.shows_notes = True
+        self._routing = QTimer(self, singleShot=True, interval=1)
+        self._routing.timeout.connect(self._route_on)
         self._load()
         document.loaded.connect(self._load)
         document.changed.connect(self._follow)
         document.analysis_changed.connect(self._read_statuses)
         document.selection_changed.connect(self._read_selection)
+        self._read_statuses()
 
     def _load(self) -> None:
         self.cards: dict[str, Card] = {}
         """By node key. The members of a collapsed group share one."""
-        self.links: dict[Wire, Link] = {}
-        self.card_index, self.link_index, self.frame_index = Index[Card](), Index[Link](), Index[Frame]()
+        self.card_index, self.frame_index = Index[Card](), Index[Frame]()
+        self.links = Links(self.cards, self.card_index, self.frame_index)
         self.selected: set[str] = set(self.document.selection)
         self.captions: dict[End, tuple[str, str]] = {}
         self.current: str | None = None
         self._thumbnails: dict[str, QImage] = {}
-        self._findings: Mapping[str, Sequence[str]] = {}
+        self._findings: dressing.Findings = {}
         self._extent: QRectF | None = None
-        self._active: set[str] = set()
+        self._running: set[str] = set()
+        self._groups: dict[int, Group] = {}
         self._rebuild({node.key for node in self.document.graph.nodes()})
-        self._read_statuses()
         self.stale.emit(None)
 
     def extent(self) -> QRectF:
         if self._extent is None:
             cards = (card.extent for card in self.card_index)
-            links = (link.bounds for link in self.link_index)
+            links = (link.bounds for link in self.links.index)
             self._extent = union([*cards, *links, *(frame.rect for frame in self.frame_index)])
         return self._extent
 
@@ -88,13 +88,8 @@ class Scene(QObject):
         spans = [(QLineF(socket.point, point).length(), socket) for socket in sockets]
         return [socket for span, socket in sorted(spans, key=lambda pair: pair[0]) if span <= reach]
 
-    def links_near(self, point: QPointF, reach: float) -> list[Link]:
-        """Nearest first."""
-        spans = [(routes.distance(link.path, point), link) for link in self.link_index.within(around(point, reach))]
-        return [link for span, link in sorted(spans, key=lambda pair: pair[0]) if span <= reach]
-
     def links_of(self, keys: Iterable[str]) -> list[Link]:
-        return [self.links[wire] for wire in self._wires_of(keys) if wire in self.links]
+        return [link for wire in self.document.graph.wires_of(keys) if (link := self.links.get(wire))]
 
     def twins(self, wire: Wire) -> list[Wire]:
         """The wires drawn as one with this: several where a source feeds a collapsed group in several places."""
@@ -102,16 +97,6 @@ class Scene(QObject):
         links = [self.links[wire]] if card.group is None else self.links_of(card.keys)
         same = [each.wire for each in links if each.wire.source == wire.source and each.wire.target[0] in card.keys]
         return sorted(same, key=lambda twin: twin.order)
-
-    def route(self, start: QPointF, end: QPointF, target: bool, ignoring: Collection[str] = ()) -> QPainterPath:
-        def cards(area: QRectF) -> list[QRectF]:
-            near = self.card_index.within(area)
-            return [card.rect for card in near if card.keys[0] not in ignoring and card.rect.intersects(area)]
-
-        def frames(area: QRectF) -> list[QRectF]:
-            return [frame.rect for frame in self.frame_index.within(area)]
-
-        return routes.route(start, end, cards, frames, beneath=target)
 
     def set_thumbnail(self, key: str, image: QImage | None) -> None:
         if image is None or image.isNull():
@@ -130,7 +115,7 @@ class Scene(QObject):
         self.shows_notes = shown
         self._rebuild({node.key for node in self.document.graph.nodes() if node.type == "note"}, statuses=True)
 
-    def set_findings(self, findings: Mapping[str, Sequence[str]]) -> None:
+    def set_findings(self, findings: dressing.Findings) -> None:
         if findings != self._findings:
             self._findings = {key: list(sentences) for key, sentences in findings.items()}
             self._read_statuses()
@@ -145,21 +130,21 @@ class Scene(QObject):
         self.current = key
         self._redraw(list(touched))
 
+    def finish_routing(self) -> None:
+        for _ in counted(range(len(self.links.unrouted))):
+            self.links.route_some(1)
+        self._reshape(None)
+
     def _follow(self, change: Change) -> None:
-        for wire in change.removed_wires:
-            self._drop_link(wire)
-        keys = {
-            *change.nodes,
-            *(end[0] for w in change.removed_wires | change.added_wires for end in (w.source, w.target)),
-        }
-        if change.groups:
-            keys.update(key for groups in change.groups for group in groups for key in group.members)
-        self._rebuild(keys, statuses=not change.needs_analysis)
+        self._redraw_areas([area for wire in change.removed_wires for area in self.links.drop(wire)])
+        wired = (key for wire in change.removed_wires | change.added_wires for key, _ in (wire.source, wire.target))
+        self._rebuild({*change.nodes, *wired}, statuses=not change.needs_analysis)
 
     def _rebuild(self, keys: set[str], statuses: bool = False) -> None:
-        graph = self.document.graph
-        self._groups = distinct_groups(graph)
-        folded = {key: index for index, group in self._groups.items() if group.collapsed for key in group.members}
+        graph, groups = self.document.graph, distinct_groups(self.document.graph)
+        before, after = ({pair for pair in each.items() if pair[1].collapsed} for each in (self._groups, groups))
+        keys = keys.union(*(group.members for _, group in before ^ after))
+        self._groups, folded = groups, {key: index for index, group in after for key in group.members}
         old = {self.cards[key] for key in keys if key in self.cards}
         keys = keys.union(*(card.keys for card in old))
         for card in old:
@@ -167,50 +152,57 @@ class Scene(QObject):
             for key in card.keys:
                 del self.cards[key]
         new = []
-        for key in keys:
+        for key in counted(keys):
             if key not in graph:
                 self._thumbnails.pop(key, None)
             elif key not in self.cards:
                 index = folded.get(key)
-                card = node_card(graph, graph[key]) if index is None else group_card(graph, index, self._groups[index])
+                card = node_card(graph, graph[key]) if index is None else group_card(graph, index, groups[index])
                 self.cards.update(dict.fromkeys(card.keys, card))
                 self._index(card)
                 new.append(card)
-        areas = [card.bounds for card in (*old, *new)]
-        # A thumbnail gives way to a card that comes under it, and grows back when that leaves.
-        above = (card for area in areas for card in self.card_index.within(area.adjusted(0, -theme.THUMBNAIL, 0, 0)))
-        for card in {*new, *above} if self._thumbnails else ():
+        areas = [card.bounds for card in (*old, *new)[: MANY + 1]]
+        for card in self._near_thumbnails(areas):
             areas.append(card.bounds)
             self._fit_thumbnail(card)
             areas.append(card.bounds)
-        for card in new if statuses else ():
-            self._read_status(card)
-        for wire in self._wires_of(key for key in keys if key in graph):
-            self._drop_link(wire)
-            self._add_link(wire)
+        if statuses:
+            self._read_statuses(new)
+        self._redraw_areas([area for wire in counted(graph.wires_of(keys)) for area in self.links.lay(wire)])
         self._settle(areas)
+
+    def _near_thumbnails(self, areas: list[QRectF]) -> set[Card]:
+        """A thumbnail gives way to a card that comes under it, and grows back when that leaves."""
+        if len(areas) > MANY:
+            return {self.cards[key] for key in self._thumbnails}
+        above = (card for area in areas for card in self.card_index.within(area.adjusted(0, -theme.THUMBNAIL, 0, 0)))
+        return {card for card in above if card.keys[0] in self._thumbnails} if self._thumbnails else set()
 
     def _settle(self, areas: list[QRectF]) -> None:
         """After cards changed in these areas: fit the frames, and route the wires that pass by."""
         areas = areas + self._fit_frames()
-        many = len(areas) > MANY
-        near = (link for area in areas for link in self.link_index.within(area.adjusted(-24, -24, 24, 24)))
-        for link in list(self.links.values()) if many else set(near):
-            path = self.route(link.start, link.end, link.target)
-            if path != link.path:
-                if not many:
-                    areas += [link.bounds, path.controlPointRect().adjusted(-4, -4, 4, 4)]
-                link.path = path
-                self.link_index.put(link, link.bounds)
+        self.links.disturb(areas if len(areas) <= MANY else None)
+        if len(self.links.unrouted) <= ROUTED_AT_ONCE:
+            areas += self.links.route_some(ROUTED_AT_ONCE)
+        else:
+            self._routing.start()
+        self._reshape(areas)
+
+    def _route_on(self) -> None:
+        self.links.route_some(ROUTED_A_TURN)
+        if self.links.unrouted:
+            self._routing.start()
+        else:
+            self._reshape(None)
+
+    def _reshape(self, areas: list[QRectF] | None) -> None:
         self._extent = None
-        for area in [None] if many else areas:
-            self.stale.emit(area)
+        self._redraw_areas(areas)
         self.reshaped.emit()
 
     def _fit_frames(self) -> list[QRectF]:
         """Returns the areas that changed. A frame stays the same object while its group does, for a drag holds it."""
         old, areas = {(frame.group, frame.title, frame.keys): frame for frame in self.frame_index}, []
-        self.frame_index = Index[Frame]()
         for index, group in self._groups.items():
             if not group.collapsed:
                 identity = index, group.name, group.members
@@ -219,83 +211,33 @@ class Scene(QObject):
                     areas.append(frame.bounds)
                     frame.rect = rect
                     areas.append(frame.bounds)
-                self.frame_index.put(frame, frame.bounds)
+                    self.frame_index.put(frame, frame.bounds)
+        for frame in old.values():
+            self.frame_index.discard(frame)
         return areas + [frame.bounds for frame in old.values()]
 
-    def _wires_of(self, keys: Iterable[str]) -> set[Wire]:
-        graph = self.document.graph
-        return {wire for key in keys for wire in (*graph.wires_into(key), *graph.wires_from(key))}
-
-    def _add_link(self, wire: Wire) -> None:
-        giver, taker = self.cards[wire.source[0]], self.cards[wire.target[0]]
-        start, end = giver.socket(wire.source, True), taker.socket(wire.target, False)
-        if start and end and (giver is not taker or giver.group is None):
-            # Until `_settle` routes it, a line that touches both cards, so that it is found from either.
-            line = QPainterPath(start.point)
-            line.lineTo(end.point)
-            self.links[wire] = link = Link(wire, start.point, end.point, start.target, line)
-            self.link_index.put(link, link.bounds)
-
-    def _drop_link(self, wire: Wire) -> None:
-        if link := self.links.pop(wire, None):
-            self.link_index.discard(link)
-            self.stale.emit(link.bounds)
-
     def _fit_thumbnail(self, card: Card) -> None:
-        """Grow the card for its thumbnail, as far as the cards beneath allow."""
-        card.thumbnail = image = self._thumbnails.get(card.keys[0]) if card.group is None else None
-        card.rect.setHeight(card.plain_height)
-        card.picture = QRectF()
-        if image is not None:
-            room = QRectF(card.rect.left(), card.rect.bottom(), card.rect.width(), theme.THUMBNAIL + 8)
-            others = [other.rect for other in self.card_index.within(room) if other is not card]
-            limit = min([room.bottom(), *(rect.top() for rect in others if rect.intersects(room))]) - room.top() - 12
-            scale = min((card.rect.width() - 12) / image.width(), limit / image.height())
-            if limit >= 12:
-                width, height = image.width() * scale, max(8, image.height() * scale)
-                card.picture = QRectF(card.rect.center().x() - width / 2, room.top() - 2, width, height)
-                card.rect.setHeight(card.plain_height + height + 4)
-        self._place_bubbles(card)
-
-    def _read_statuses(self) -> None:
-        self._active = set(self.document.analysis.active)
-        for card in list(self.card_index):
-            self._read_status(card)
-
-    def _read_status(self, card: Card) -> None:
-        document, analysis = self.document, self.document.analysis
-        messages: list[tuple[Tone, str]] = []
-        for key in card.keys:
-            name = "" if card.group is None else f"{document.graph[key].id}: "
-            for problem in document.problems(key):
-                messages.append(("error" if problem.blocking else "muted", name + problem.message))
-            messages += [("warning", name + sentence) for sentence in self._findings.get(key, ())]
-        signals = [analysis.signals.get(socket.ends[0]) for socket in card.outputs]
-        status = Status(
-            runs=card.note is not None or not self._active.isdisjoint(card.keys),
-            parameters=sum(map(analysis.parameters, card.keys)),
-            messages=tuple((tone, text[:400]) for tone, text in sorted(messages, key=lambda m: m[0] != "error")[:3]),
-            shapes=tuple(shape_text(signal.shape) if signal else "" for signal in signals),
-        )
-        if status != card.status:
-            before, dims = card.bounds, status.runs != card.status.runs
-            card.status = status
-            if status.messages or card.bubbles:
-                self._place_bubbles(card)
-            self._extent = None
-            self.stale.emit(before.united(card.bounds))
-            for link in self.links_of(card.keys) if dims else ():
-                self.stale.emit(link.bounds)
-
-    def _place_bubbles(self, card: Card) -> None:
-        card.bubbles = []
-        top = card.rect.bottom() + 7
-        for _, text in card.status.messages:
-            size = QFontMetricsF(theme.font(11)).boundingRect(QRectF(0, 0, BUBBLE_WIDTH - 12, 0), BUBBLE_TEXT, text)
-            left = card.rect.center().x() - BUBBLE_WIDTH / 2
-            card.bubbles.append(QRectF(left, top, BUBBLE_WIDTH, size.height() + 8))
-            top = card.bubbles[-1].bottom() + 3
+        image = self._thumbnails.get(card.keys[0]) if card.group is None else None
+        dressing.fit_thumbnail(card, image, self.card_index)
         self._index(card)
+
+    def _read_statuses(self, cards: Collection[Card] | None = None) -> None:
+        if cards is None:
+            self._running, cards = set(self.document.analysis.active), list(self.card_index)
+        areas: list[QRectF] = []
+        for card in counted(cards):
+            before, status = card.status, dressing.status_of(card, self.document, self._running, self._findings)
+            if status != before:
+                few = len(areas) <= MANY
+                areas += [card.bounds] if few else []
+                card.status, self._extent = status, None
+                if status.messages != before.messages:
+                    dressing.place_bubbles(card)
+                    self._index(card)
+                if few:
+                    links = self.links_of(card.keys) if status.runs != before.runs else []
+                    areas += [card.bounds, *(link.bounds for link in links)]
+        self._redraw_areas(areas)
 
     def _index(self, card: Card) -> None:
         if self.shows_notes or card.note is None:
@@ -303,13 +245,15 @@ class Scene(QObject):
 
     def _read_selection(self) -> None:
         before, self.selected = self.selected, set(self.document.selection)
-        touched = [key for key in before ^ self.selected if key in self.cards]
+        touched = {key for key in before ^ self.selected if key in self.cards}
         self._redraw(touched)
         if len(touched) <= MANY:
-            frames = (frame for frame in self.frame_index if not set(touched).isdisjoint(frame.keys))
-            for area in [link.bounds for link in self.links_of(touched)] + [frame.bounds for frame in frames]:
-                self.stale.emit(area)
+            frames = (frame for frame in self.frame_index if not touched.isdisjoint(frame.keys))
+            self._redraw_areas([link.bounds for link in self.links_of(touched)] + [frame.bounds for frame in frames])
 
     def _redraw(self, keys: Collection[str]) -> None:
-        for area in [None] if len(keys) > MANY else (self.cards[key].bounds for key in keys if key in self.cards):
+        self._redraw_areas(None if len(keys) > MANY else [self.cards[key].bounds for key in keys if key in self.cards])
+
+    def _redraw_areas(self, areas: list[QRectF] | None) -> None:
+        for area in [None] if areas is None or len(areas) > MANY else areas:
             self.stale.emit(area)

@@ -9,11 +9,13 @@ from PySide6.QtWidgets import QWidget
 
 from engine.graph.layout import STEP
 from gui.canvas.camera import Camera, Layer
-from gui.canvas.painting import Artist, Item, pen
+from gui.canvas.items import Card, Frame, Link, Socket
+from gui.canvas.painting import LEGIBLE, Artist, Item, pen
 from gui.canvas.scene import Scene
 from gui.document.document import Document
 from gui.document.placing import bounds, union
-from gui.theme import events, font, mix, theme
+from gui.theme import PORT, events, font, mix, theme
+from gui.waiting import progress
 
 READABLE_ZOOM, FITTED_ZOOM, PRESENTED_ZOOM = 0.7, 1.15, 2.0
 EMPTY = "Drag an Input here from the palette, or press Tab and type a name.\nYou can also drop a graph or a data file."
@@ -57,6 +59,18 @@ class Surface(QWidget):
         area = self.visible_area()
         cards = self.scene.cards_in(area)
         return [card.keys[0] for card in cards if card.group is None and card.rect.intersects(area)]
+
+    def item_at(self, point: QPointF) -> Card | Frame | None:
+        """A card, or an open group by its title."""
+        frame = self.scene.frame_at(point)
+        return self.scene.card_at(point) or (frame if frame and frame.header.contains(point) else None)
+
+    def link_at(self, point: QPointF) -> Link | None:
+        return next(iter(self.scene.links.near(point, 6 / self.camera.zoom)), None)
+
+    def socket_at(self, point: QPointF) -> Socket | None:
+        zoom = self.camera.zoom
+        return next(iter(self.scene.sockets_near(point, max(PORT + 5, 7 / zoom))), None) if zoom >= LEGIBLE else None
 
     def fit(self) -> None:
         extent = self.scene.extent()
@@ -121,6 +135,9 @@ class Surface(QWidget):
         self._settle()
 
     def paintEvent(self, event: QPaintEvent) -> None:
+        if progress().showing:
+            self._settling.start()  # The last picture stays until the work is over.
+            return
         colors = theme()
         with QPainter(self) as painter:
             self._layer.paint(painter, self.camera, self.size(), self.devicePixelRatioF(), colors.canvas)

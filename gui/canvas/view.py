@@ -1,48 +1,34 @@
-"""The canvas: turns the mouse, the trackpad and dropped files into gestures and edits."""
+"""The canvas: passes the mouse, the trackpad and Escape on to gestures, and holds the one in progress."""
 
-import html
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import (
-    QDragEnterEvent,
-    QDropEvent,
-    QFocusEvent,
-    QHelpEvent,
-    QImage,
-    QInputDevice,
-    QKeyEvent,
-    QMouseEvent,
-    QNativeGestureEvent,
-    QWheelEvent,
-)
-from PySide6.QtWidgets import QApplication, QToolTip, QWidget
+from PySide6.QtGui import QFocusEvent, QHelpEvent, QImage, QKeyEvent, QMouseEvent, QNativeGestureEvent, QWheelEvent
+from PySide6.QtWidgets import QMenu, QToolTip, QWidget
 
 from engine.errors import UserError
 from engine.graph.document import End, Wire
 from gui.actions import Action
-from gui.canvas import connecting, gestures
+from gui.canvas import bindings
 from gui.canvas.commands import Commands
+from gui.canvas.dressing import Findings
 from gui.canvas.gestures import Gesture
-from gui.canvas.items import Frame, Link, Socket
+from gui.canvas.hover import Hover
 from gui.canvas.minimap import Minimap
-from gui.canvas.painting import LEGIBLE, Artist
+from gui.canvas.painting import Artist
 from gui.canvas.prompts import Prompts
 from gui.canvas.surface import Surface
-from gui.document import grouping, placing
+from gui.document import placing
 from gui.document.document import Document
 from gui.theme import PORT
-
-_Button, _Modifier = Qt.MouseButton, Qt.KeyboardModifier
 
 
 class Canvas(Surface):
     message = Signal(str)
     """Why an edit was refused. The canvas shows it too."""
-    files_dropped = Signal(list)
-    """With `Path`s."""
+    row_menu = Signal(QMenu, object, str)
+    """A card's menu is about to open. With the node's key and the name of a setting on the card."""
     inspect_requested = Signal(str)
     """The user wants to edit this node, and its card has nothing to type in."""
     thumbnail_hovered = Signal(str, QPointF)
@@ -60,20 +46,17 @@ class Canvas(Surface):
         self.commands = Commands(self)
         self._gesture: Gesture | None = None
         self.is_dragging = False
-        self._button = _Button.NoButton
+        self._button = Qt.MouseButton.NoButton
         self._pressed_at = QPointF()
         self._pointer: QPointF | None = None
         self._selection_at_press: tuple[str, ...] = ()
-        self._hovered: Socket | None = None
-        self._on_thumbnail = False
+        self._hover = Hover(self)
         self._scrolling = QTimer(self, interval=16)
         self._scrolling.timeout.connect(self._scroll_after_pointer)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.PreventContextMenu)
         self.setMouseTracking(True)
-        self.setAcceptDrops(True)
         self.setAccessibleName("Canvas")
-        self.view_changed.connect(self.minimap.follow)
         document.loaded.connect(self._loaded)
         document.changed.connect(self._edited)
         document.selection_changed.connect(self._selected)
@@ -95,7 +78,7 @@ class Canvas(Surface):
         self.scene.set_current(key)
         self.reveal([key] if key else [])
 
-    def set_findings(self, findings: Mapping[str, Sequence[str]]) -> None:
+    def set_findings(self, findings: Findings) -> None:
         self.scene.set_findings(findings)
         self._settling.start()
 
@@ -129,13 +112,6 @@ class Canvas(Surface):
         view, chosen = self.visible_area(), self._area_of(self.document.selection[-1:])
         return chosen.bottomLeft() if view.intersects(chosen) else view.center() - QPointF(view.width() * 0.4, 40)
 
-    def link_at(self, point: QPointF) -> Link | None:
-        return next(iter(self.scene.links_near(point, 6 / self.camera.zoom)), None)
-
-    def header_at(self, point: QPointF) -> Frame | None:
-        frame = self.scene.frame_at(point)
-        return frame if frame and frame.header.contains(point) else None
-
     def drag(self, gesture: Gesture, position: QPointF) -> None:
         """Carry a gesture on to a place in the widget. The palette drives its own drags through this."""
         if not self.is_dragging:
@@ -155,7 +131,7 @@ class Canvas(Surface):
             self.attempt(gesture.finish if dragged else gesture.click)
 
     def cancel(self) -> None:
-        self._gesture, self.is_dragging, self._hovered = None, False, None
+        self._gesture, self.is_dragging, self._hover.socket = None, False, None
         self._scrolling.stop()
         self.lift(())
         self.hint()
@@ -170,12 +146,12 @@ class Canvas(Surface):
         self.select_wire(None)
         self._button, self._selection_at_press = event.button(), self.document.selection
         self._pointer = self._pressed_at = event.position()
-        self._gesture = self._gesture_for(event, self.camera.to_scene(event.position()))
+        self._gesture = bindings.press(self, event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._pointer = event.position()
         if self._gesture is None:
-            self._hover(self.camera.to_scene(event.position()))
+            self._hover.follow(self.camera.to_scene(event.position()))
         elif self.is_dragging or (event.position() - self._pressed_at).manhattanLength() >= 5:
             self.drag(self._gesture, event.position())
 
@@ -185,39 +161,12 @@ class Canvas(Surface):
             self.drop()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        point = self.camera.to_scene(event.position())
-        card, frame = self.scene.card_at(point), self.header_at(point)
-        item = card or frame
-        if event.button() != _Button.LeftButton or event.modifiers() or self._socket_at(point):
+        if not bindings.double_click(self, event, self._selection_at_press):
             self.mousePressEvent(event)
-        elif item and item.group is not None and item.toggle.contains(point):
-            return
-        elif item and item.header.contains(point) and not (card and card.note is not None):
-            self.prompts.rename(item)
-        elif card and card.group is not None:
-            grouping.set_collapsed(self.document, [card.group], False)
-        elif card:
-            # The first click of the two narrowed the selection.
-            self.document.select(self._selection_at_press if card.keys[0] in self._selection_at_press else card.keys)
-            rows = (index for index, (_, _, box) in enumerate(card.settings) if box.contains(point))
-            self.prompts.edit(card, next(rows, 0))
-        else:
-            if link := self.link_at(point):
-                self.select_wire(link.wire)
-            else:
-                self.document.select(self._selection_at_press or self.document.selection)
-            self.prompts.add(point)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """A wheel zooms and two fingers pan. With Ctrl, which is also how Windows reports a pinch, both zoom."""
         self.prompts.commit()
-        turn, pixels = event.angleDelta(), event.pixelDelta()
-        touchpad = event.deviceType() == QInputDevice.DeviceType.TouchPad and turn.y() % 120 != 0
-        fingers = touchpad or event.phase() != Qt.ScrollPhase.NoScrollPhase or turn.x() != 0
-        if fingers and not event.modifiers() & _Modifier.ControlModifier:
-            self.pan(QPointF(turn) / 2 if pixels.isNull() else QPointF(pixels))
-        else:
-            self.zoom(1.2 ** (turn.y() / 120), event.position())
+        bindings.wheel(self, event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape and self._gesture:
@@ -236,77 +185,18 @@ class Canvas(Surface):
             self.zoom(1 + event.value(), event.position())
             return True
         if isinstance(event, QHelpEvent) and event.type() == QEvent.Type.ToolTip:
-            QToolTip.showText(event.globalPos(), self._tip(self.camera.to_scene(QPointF(event.pos()))), self)
+            QToolTip.showText(event.globalPos(), self._hover.tip(self.camera.to_scene(QPointF(event.pos()))), self)
             return True
         return super().event(event)
 
     def leaveEvent(self, event: QEvent) -> None:
         if not self.is_dragging:
             self._pointer = None
-            self._hover(None)
+            self._hover.follow(None)
 
     def focusOutEvent(self, event: QFocusEvent) -> None:
         if self.is_dragging and event.reason() == Qt.FocusReason.ActiveWindowFocusReason:
             self.cancel()
-
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.setDropAction(Qt.DropAction.CopyAction)
-            event.accept()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        event.setDropAction(Qt.DropAction.CopyAction)
-        event.accept()
-        self.files_dropped.emit([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
-
-    def _gesture_for(self, event: QMouseEvent, point: QPointF) -> Gesture | None:
-        control, shift = (bool(event.modifiers() & key) for key in (_Modifier.ControlModifier, _Modifier.ShiftModifier))
-        if event.button() == _Button.RightButton:
-            return gestures.Cut(self, point) if control else gestures.PanOrMenu(self, point)
-        if event.button() != _Button.LeftButton or event.modifiers() & _Modifier.AltModifier:
-            return gestures.Pan(self, point)
-        if socket := self._socket_at(point):
-            return connecting.from_socket(self, point, socket)
-        if item := self.scene.card_at(point) or self.header_at(point):
-            if item.group is not None and item.toggle.contains(point):
-                grouping.set_collapsed(self.document, [item.group], isinstance(item, Frame))
-                return None
-            return gestures.Move(self, point, item.keys, toggles=control or shift)
-        if control:
-            return gestures.Cut(self, point)
-        link = self.link_at(point)
-        return connecting.from_link(self, point, link) if link else gestures.Marquee(self, point, adds=shift)
-
-    def _socket_at(self, point: QPointF) -> Socket | None:
-        near = (
-            self.scene.sockets_near(point, max(PORT + 5, 7 / self.camera.zoom)) if self.camera.zoom >= LEGIBLE else []
-        )
-        return near[0] if near else None
-
-    def _hover(self, point: QPointF | None) -> None:
-        socket = None if point is None else self._socket_at(point)
-        if socket != self._hovered:
-            self._hovered = socket
-            self.setCursor(Qt.CursorShape.CrossCursor if socket else Qt.CursorShape.ArrowCursor)
-            self.update()
-        card = None if point is None else self.scene.card_at(point)
-        was_on, self._on_thumbnail = self._on_thumbnail, False
-        if card and point is not None and card.picture.contains(point):
-            self._on_thumbnail, inside = True, point - card.picture.topLeft()
-            place = QPointF(inside.x() / card.picture.width(), inside.y() / card.picture.height())
-            self.thumbnail_hovered.emit(card.keys[0], place)
-        elif was_on:
-            self.thumbnail_left.emit()
-
-    def _tip(self, point: QPointF) -> str:
-        card = self.scene.card_at(point)
-        if card is None or card.note is not None or card.picture.contains(point) or QApplication.mouseButtons():
-            return ""
-        kind = self.document.graph[card.keys[0]].definition if card.group is None else None
-        lines = [f"{card.title}: {card.name}", kind.summary() if kind else ""]
-        lines += [f"{card.status.parameters:,} parameters"] * bool(card.status.parameters)
-        lines += [problem.message for key in card.keys[:20] for problem in self.document.problems(key)]
-        return "<qt>" + "<br>".join(html.escape(line[:600]) for line in lines if line) + "</qt>"
 
     def _draw_over(self, artist: Artist) -> None:
         if self.selected_wire:
@@ -314,8 +204,8 @@ class Canvas(Surface):
         self.prompts.paint(artist)
         if self._gesture and self.is_dragging:
             self._gesture.paint(artist)
-        elif self._hovered:
-            artist.socket(self._hovered, artist.colors.accent, PORT + 1.5)
+        elif self._hover.socket:
+            artist.socket(self._hover.socket, artist.colors.accent, PORT + 1.5)
 
     def _scroll_after_pointer(self) -> None:
         if self._gesture and self._pointer is not None:

@@ -108,16 +108,15 @@ def insert(document: Document, piece: Graph, offset: QPointF) -> dict[str, str]:
         raise UserError(f"A graph may have up to {MOST_NODES:,} nodes and {MOST_WIRES:,} wires.")
     for kind in repeated(graph, piece):
         raise UserError(_ONLY_ONE[kind])
-    keys = {}
+    keys: dict[str, str] = {}
     with document.macro("Add"):
         for node in piece.nodes():
             fresh = _fresh(graph, node.type, node.id)
             keys[node.key] = fresh.key
+            node = placing.moved(node, offset.x(), offset.y())
             document.put(replace(node, key=fresh.key, id=fresh.id, order=fresh.order))
-        placing.move(document, keys.values(), offset.x(), offset.y())
-        for wire in piece.wires():
-            source, target = ((keys[key], port) for key, port in (wire.source, wire.target))
-            document.add_wire(graph.new_wire(source, target))
+        ends = ([(keys[key], port) for key, port in (wire.source, wire.target)] for wire in piece.wires())
+        document.add_wire(*(graph.new_wire(source, target) for source, target in ends))
         groups = [replace(group, members=tuple(map(keys.__getitem__, group.members))) for group in piece.groups]
         document.set_groups([*graph.groups, *groups])
     return keys

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 from typing import Any
 
 from engine.graph.document import Graph, Group, Node, Wire
 from engine.nodes.ends import Note
+
+_BUT_POSITION = attrgetter(*(each.name for each in fields(Node) if each.name != "position"))
 
 
 @dataclass
@@ -28,7 +31,7 @@ class Change:
         return [
             key
             for key, (before, after) in self.nodes.items()
-            if before is None or after is None or not same(replace(before, position=after.position), after)
+            if before is None or after is None or not _only_moved(before, after)
         ]
 
     @property
@@ -83,10 +86,15 @@ class Change:
 def same(one: Any, other: Any) -> bool:
     """Equality that tells `true` and 1.0 from 1 in settings, as their validation does."""
     if isinstance(one, Node) and isinstance(other, Node):
-        return one == other and (one.settings is other.settings or same(one.settings, other.settings))
+        return one.position == other.position and _only_moved(one, other)
     if isinstance(one, Mapping):
         return one == other and all(repr(value) == repr(other[name]) for name, value in one.items())
     return bool(one == other)
+
+
+def _only_moved(before: Node, after: Node) -> bool:
+    alike = _BUT_POSITION(before) == _BUT_POSITION(after)
+    return alike and (before.settings is after.settings or same(before.settings, after.settings))
 
 
 def _join(first: tuple[Any, Any] | None, second: tuple[Any, Any] | None) -> tuple[Any, Any] | None:

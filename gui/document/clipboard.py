@@ -13,6 +13,7 @@ from engine.graph.layout import distinct_groups
 from gui.document import adding, placing, wiring
 from gui.document.document import Document
 from gui.document.footprint import place_missing
+from gui.waiting import long_work
 
 
 def excerpt(graph: Graph, keys: Collection[str]) -> Graph:
@@ -24,11 +25,13 @@ def excerpt(graph: Graph, keys: Collection[str]) -> Graph:
     return part
 
 
+@long_work("Copy")
 def copy(document: Document) -> None:
     text = format_graph(excerpt(document.graph, document.selection), _root()).decode()
     QGuiApplication.clipboard().setText(text)
 
 
+@long_work("Paste")
 def paste(document: Document, at: QPointF) -> None:
     text = QGuiApplication.clipboard().text()
     if '"gradwire"' not in text:
@@ -42,6 +45,7 @@ def paste(document: Document, at: QPointF) -> None:
     _bring_in(document, piece, placing.snap(at - corner), "Paste")
 
 
+@long_work("Duplicate")
 def duplicate(document: Document) -> None:
     _bring_in(document, excerpt(document.graph, document.selection), QPointF(), "Duplicate")
 
@@ -52,7 +56,7 @@ def _bring_in(document: Document, piece: Graph, offset: QPointF, text: str) -> N
     kinds = adding.repeated(graph, piece)
     spare = {node.key for node in piece.nodes() if node.type in kinds}
     original = piece
-    if len(spare) < len(piece):
+    if 0 < len(spare) < len(piece):
         piece = excerpt(piece, [node.key for node in piece.nodes() if node.key not in spare])
     with document.macro(text):
         keys = adding.insert(document, piece, offset)

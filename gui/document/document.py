@@ -19,6 +19,7 @@ from engine.graph.structure import Problem
 from engine.ir.schema import Schema
 from gui.document.change import Change
 from gui.document.footprint import place_missing
+from gui.waiting import long_work, progress
 
 
 class Document(QObject):
@@ -41,6 +42,7 @@ class Document(QObject):
         self._problems: dict[str | None, list[Problem]] | None = None
         self.load(Graph() if graph is None else graph)
 
+    @long_work("Opening")
     def load(self, graph: Graph) -> None:
         """Start on another graph, with no history, schema or run problems."""
         self.select(())
@@ -56,9 +58,11 @@ class Document(QObject):
     @property
     def analysis(self) -> Analysis:
         if self._analysis is None:
+            progress().report()
             self._analysis = Analysis(self.graph, self.schema)
         return self._analysis
 
+    @long_work("Working out the shapes")
     def set_schema(self, schema: Schema | None) -> None:
         if schema != self.schema:
             self.schema = schema
@@ -99,24 +103,24 @@ class Document(QObject):
             return
         change = self._open = Change()
         selection = self.selection
-        try:
-            yield
-        except BaseException:
-            self._apply(change.inverse())
-            self.selection = selection
-            raise
-        finally:
-            self._open = None
-        if change:
-            self.undo_stack.push(_Step(self, text, change, merge))
-        self._announce(change, selection)
+        with long_work(text):
+            try:
+                yield
+            except BaseException:
+                self._apply(change.inverse())
+                self.selection = selection
+                raise
+            finally:
+                self._open = None
+            if change:
+                self.undo_stack.push(_Step(self, text, change, merge))
+            self._announce(change, selection)
 
     def set_settings(self, keys: Iterable[str], changes: Mapping[str, Any], merge: bool = False) -> None:
         """None removes a setting. With `merge`, a run of edits to the same settings is one step."""
         keys = (keys,) if isinstance(keys, str) else tuple(keys)
         with self.macro(f"Set {', '.join(changes)}", (keys, *changes) if merge else None):
-            for key in keys:
-                self.put(replace(self.graph[key], settings=changed(self.graph[key].settings, changes)))
+            self.put(*(self.graph[key].with_settings(**changes) for key in keys))
 
     def set_training(self, changes: Mapping[str, Any], merge: bool = False) -> None:
         with self.macro(f"Set {', '.join(changes).replace('_', ' ')}", ("training", *changes) if merge else None):
@@ -132,8 +136,7 @@ class Document(QObject):
     def reorder_inputs(self, key: str, wires: Sequence[Wire]) -> None:
         """Put wires from `graph.wires_into(key)` in this order."""
         with self.macro(f"Reorder the inputs of {self.graph[key].id}"):
-            for wire in wires:
-                self.remove_wire(wire)
+            self.remove_wire(*wires)
             for wire, order in zip(wires, sorted(wire.order for wire in wires), strict=True):
                 self.add_wire(replace(wire, order=order))
 
@@ -142,38 +145,33 @@ class Document(QObject):
         graph = graph.copy()
         place_missing(graph)
         with self.macro(text):
-            for wire in self.graph.wires():
-                self.remove_wire(wire)
+            self.remove_wire(*self.graph.wires())
             self.remove([node.key for node in self.graph.nodes() if node.key not in graph])
-            for node in graph.nodes():
-                self.put(node)
-            for wire in graph.wires():
-                self.add_wire(wire)
+            self.put(*graph.nodes())
+            self.add_wire(*graph.wires())
             self.set_groups(graph.groups)
             self._record(Change(training=(self.graph.training, graph.training)))
 
-    def put(self, node: Node) -> None:
-        """Add a node, or replace the one with its key."""
-        known = node.key in self.graph
-        self._record(Change({node.key: (self.graph[node.key] if known else None, node)}))
+    def put(self, *nodes: Node) -> None:
+        """Add nodes, or replace those with their keys."""
+        self._record(Change({node.key: (self.graph.get(node.key), node) for node in nodes}))
 
     def remove(self, keys: Iterable[str]) -> None:
         """Remove nodes, with their wires and their places in groups."""
         gone = set(keys)
-        wires = {wire for key in gone for wire in (*self.graph.wires_into(key), *self.graph.wires_from(key))}
         groups = tuple(
             replace(group, members=members)
             for group in self.graph.groups
             if (members := tuple(key for key in group.members if key not in gone))
         )
         nodes: dict[str, tuple[Node | None, Node | None]] = {key: (self.graph[key], None) for key in sorted(gone)}
-        self._record(Change(nodes, wires, groups=(self.graph.groups, groups)))
+        self._record(Change(nodes, self.graph.wires_of(gone), groups=(self.graph.groups, groups)))
 
-    def add_wire(self, wire: Wire) -> None:
-        self._record(Change(added_wires={wire}))
+    def add_wire(self, *wires: Wire) -> None:
+        self._record(Change(added_wires=set(wires)))
 
-    def remove_wire(self, wire: Wire) -> None:
-        self._record(Change(removed_wires={wire}))
+    def remove_wire(self, *wires: Wire) -> None:
+        self._record(Change(removed_wires=set(wires)))
 
     def set_groups(self, groups: Iterable[Group]) -> None:
         self._record(Change(groups=(self.graph.groups, tuple(groups))))
@@ -183,6 +181,7 @@ class Document(QObject):
             assert self._open is not None
             self._apply(change)
             self._open.extend(change)
+            progress().report()
 
     def _apply(self, change: Change) -> None:
         change.apply(self.graph)
@@ -203,8 +202,8 @@ class Document(QObject):
             self.selection_changed.emit()
         if change.needs_analysis:
             self.analysis_changed.emit()
-        if change.alters_meaning:
-            self.meaning_changed.emit()
+            if change.alters_meaning:
+                self.meaning_changed.emit()
 
     def _forget_analysis(self) -> None:
         self._analysis = self._problems = None
@@ -229,10 +228,12 @@ class _Step(QUndoCommand):
         self.setObsolete(not self._change)
         return True
 
+    @long_work("Undo")
     def undo(self) -> None:
         self._undone = True
         self._document._replay(self._change.inverse())
 
+    @long_work("Redo")
     def redo(self) -> None:
         if self._undone:
             self._document._replay(self._change)

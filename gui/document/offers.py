@@ -1,7 +1,6 @@
 """What can be added to a graph: every node type and block, and the search among them."""
 
 import difflib
-import json
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from engine.ir.schema import Shape
 from engine.nodes.base import NodeType, Port, Site
 from engine.nodes.catalog import NODE_TYPES
 from engine.nodes.settings import describe
+from gui.inspector.values import value_of
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,9 @@ def offers() -> dict[str, Offer]:
 def search(text: str, among: Iterable[Offer] | None = None) -> list[Offer]:
     """Best first. Numbers after the name fill the settings that the card shows: "conv 6 5"."""
     words = text.split()
-    values: list[Any] = []
+    values: list[str] = []
     while len(words) > 1 and re.fullmatch(r"-?\d*\.?\d+(e-?\d+)?([x×]\d+)?|auto", words[-1]):
-        values.insert(0, typed_value(words.pop()))
+        values.insert(0, words.pop())
     query = _plain(" ".join(words))
     ranked = [
         (rank, offer) for offer in (offers().values() if among is None else among) if (rank := _rank(query, offer))
@@ -80,17 +80,6 @@ def search(text: str, among: Iterable[Offer] | None = None) -> list[Offer]:
     # Guesses at a misspelling only stand in for real matches.
     ranked = [(rank, offer) for rank, offer in ranked if rank < _GUESS or best >= _GUESS]
     return [_filled(offer, values) for _, offer in sorted(ranked, key=lambda pair: pair[0])]
-
-
-def typed_value(text: str) -> Any:
-    """A setting as typed on a card: JSON, a size such as 5×3, or else text."""
-    text = text.strip()
-    if re.fullmatch(r"\d+(\s*[x×]\s*\d+)+", text):
-        text = f"[{re.sub('[x×]', ',', text)}]"
-    try:
-        return json.loads(re.sub(r"^(-?)\.", r"\g<1>0.", text))
-    except (ValueError, RecursionError):
-        return text
 
 
 def taking(analysis: Analysis, source: End) -> list[Offer]:
@@ -151,9 +140,11 @@ def _rank(query: str, offer: Offer) -> float | None:
     return _GUESS + 1 - likeness if likeness >= 0.7 else None
 
 
-def _filled(offer: Offer, values: list[Any]) -> Offer:
+def _filled(offer: Offer, values: list[str]) -> Offer:
     if not values or offer.definition is None:
         return offer
     known = describe(offer.definition)
     names = [name for name in offer.definition.headline if {"integer", "number"} & set(known[name].kinds)]
-    return replace(offer, settings=dict(zip(names, values, strict=False)))
+    return replace(
+        offer, settings={name: value_of(known[name], text) for name, text in zip(names, values, strict=False)}
+    )

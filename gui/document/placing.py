@@ -70,10 +70,13 @@ def bounds(graph: Graph, keys: Collection[str]) -> QRectF:
 def move(document: Document, keys: Iterable[str], dx: float, dy: float, *, merge: bool = False) -> None:
     keys = tuple(keys)
     with document.macro("Move", ("move", keys) if merge else None):
-        for key in keys:
-            x, y = corner(document.graph[key])
-            x, y = (max(-FARTHEST, min(FARTHEST, round(side, 2))) for side in (x + dx, y + dy))
-            document.put(replace(document.graph[key], position=(x, y)))
+        document.put(*(moved(document.graph[key], dx, dy) for key in keys if dx or dy))
+
+
+def moved(node: Node, dx: float, dy: float) -> Node:
+    x, y = corner(node)
+    x, y = (max(-FARTHEST, min(FARTHEST, round(side, 2))) for side in (x + dx, y + dy))
+    return replace(node, position=(x, y))
 
 
 def arrange(document: Document, keys: Collection[str] | None = None) -> None:
@@ -99,8 +102,9 @@ def kept_arranged(document: Document) -> Iterator[None]:
 
 
 def _put_in_place(document: Document, keys: Collection[str] | None, origin: QPointF) -> None:
-    for key, (x, y) in layout.arrange(document.graph, footprint, keys).items():
-        document.put(replace(document.graph[key], position=(origin.x() + x, origin.y() + y)))
+    graph, left, top = document.graph, origin.x(), origin.y()
+    places = layout.arrange(graph, footprint, keys).items()
+    document.put(*(replace(graph[key], position=(left + x, top + y)) for key, (x, y) in places))
 
 
 def step_clear(document: Document, keys: Collection[str], *, tight: bool = False) -> None:
@@ -132,8 +136,8 @@ def follow_resize(document: Document, keys: Collection[str], before: QRectF, aft
     """A group opened or closed: what follows keeps its distance, and rows above and below give way."""
     others = units(document.graph, keys)[1]
     ahead = [unit for unit in others if unit.rect.left() >= before.right() and _level_with(unit.rect, before)]
-    moved = _with_followers(document.graph, ahead, others)
-    move(document, moved, layout.snapped(after.right() - before.right()), 0)
+    followers = _with_followers(document.graph, ahead, others)
+    move(document, followers, layout.snapped(after.right() - before.right()), 0)
     others = units(document.graph, keys)[1]
     covered = [unit.rect for unit in others if unit.rect.intersects(after)]
     if below := [rect.top() for rect in covered if rect.top() >= before.bottom()]:

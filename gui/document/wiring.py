@@ -60,8 +60,7 @@ def connect_in_turn(document: Document, keys: Sequence[str]) -> None:
 
 def disconnect(document: Document, wires: Iterable[Wire]) -> None:
     with document.macro("Remove wires"):
-        for wire in set(wires):
-            document.remove_wire(wire)
+        document.remove_wire(*wires)
 
 
 def splice(document: Document, wires: Sequence[Wire], entries: Iterable[End], exit: End) -> None:
@@ -113,8 +112,7 @@ def toggle_bypass(document: Document, keys: Iterable[str]) -> None:
     nodes = [node for key in keys if can_bypass(node := document.graph[key])]
     bypassed = not all(node.bypassed for node in nodes)
     with document.macro("Bypass" if bypassed else "Stop bypassing"):
-        for node in nodes:
-            document.put(replace(node, bypassed=bypassed))
+        document.put(*(replace(node, bypassed=bypassed) for node in nodes))
 
 
 def _fit_units(document: Document, source: str, target: End) -> None:

@@ -32,6 +32,7 @@ class Palette(QWidget):
         self.field.setStyleSheet("QLineEdit { margin-right: 6px; }")
         column.addWidget(self.field)
         column.addWidget(self.tree)
+        column.addWidget(canvas.minimap)
         self.field.textChanged.connect(self.tree.fill)
         self.field.installEventFilter(self)
         self.setFocusProxy(self.field)

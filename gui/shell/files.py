@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from engine.errors import UserError
 from engine.graph.document import Graph
 from engine.graph.file import SUFFIX, read_graph
-from engine.training.project import is_model, open_project, save_project, sibling
+from engine.training.project import Opened, is_model, open_project, save_project, sibling
 from engine.training.state import RunState
 from gui.document.document import Document
 from gui.link import TrainerLink
 from gui.shell.dialogs import ask_save_path, choose
-from gui.waiting import in_background, wait_until
+from gui.waiting import in_background, long_work, wait_until
 
 MOST_RECENT = 10
 SNAPSHOT_SECONDS = 10
@@ -118,11 +118,11 @@ class Files(QObject):
         try:
             if path.suffix.lower() != SUFFIX and not is_model(path) and any(opener(path) for opener in self.openers):
                 return True
-            looks, opened = _look_at(path), in_background(lambda: open_project(path))
+            looks, opened = _read(path)
             if not self.may_close():
                 return False
             if _look_at(path) != looks:  # The save may have been to this very file.
-                looks, opened = _look_at(path), in_background(lambda: open_project(path))
+                looks, opened = _read(path)
         except UserError as error:
             self.warned.emit(str(error))
             return False
@@ -144,6 +144,7 @@ class Files(QObject):
         self._remember(path)
         return True
 
+    @long_work("Opening")
     def _take(self, graph: Graph, state: RunState | None, home: Home, title: str) -> None:
         self.path, self._on_disk, self._stamps, self.title = home.path, home.looks, home.stamps, title
         self._saved_run = (None, state.progress.step) if state and home.stamps else None
@@ -203,12 +204,14 @@ class Files(QObject):
             link.poll()  # Its own timer rests if this save began in one of its handlers.
             return bool(replies)
 
-        if not link.settled and not link.process.ended:
+        has_weights = link.checkpoint.state or link.status.trained or link.status.training
+        if has_weights and not link.settled and not link.process.ended:
             link.ask(None, replies.append, replies.append)
-            wait_until(answered, SNAPSHOT_SECONDS)
+            with long_work("Fetching the newest weights"):
+                wait_until(answered, SNAPSHOT_SECONDS)
         state, run, stamps = link.checkpoint.state, link.checkpoint.run, self.home.stamps
         try:
-            saved = in_background(lambda: save_project(graph, state, path, supersedes=stamps))
+            saved = in_background(lambda: save_project(graph, state, path, supersedes=stamps), f"Saving {path.name}")
         except UserError as error:
             self.warned.emit(str(error))
             return False
@@ -226,6 +229,10 @@ class Files(QObject):
     def _remember(self, path: Path) -> None:
         paths = dict.fromkeys(map(str, [path, *self.recent()]))
         QSettings().setValue("recent", list(paths)[:MOST_RECENT])
+
+
+def _read(path: Path) -> tuple[Looks, Opened]:
+    return _look_at(path), in_background(lambda: open_project(path), f"Reading {path.name}")
 
 
 def _look_at(path: Path) -> Looks:

@@ -7,9 +7,11 @@ from PySide6.QtCore import QEvent, QSettings
 from PySide6.QtWidgets import QApplication, QMenu, QMenuBar, QMessageBox
 
 from engine import __version__
+from engine.errors import UserError
 from gui import theme
 from gui.actions import Action, Actions
 from gui.panels.keys import KeysDialog
+from gui.shell.dialogs import ask_save_path
 from gui.shell.files import Files
 from gui.workbench import Workbench
 
@@ -23,6 +25,16 @@ def action_records(bench: Workbench, commands: Actions) -> list[Action]:
         Action(title, "View/Theme", partial(_set_mode, mode), 60, checked=partial(_in_mode, mode))
         for mode, title in _MODES.items()
     ]
+    pictures = [
+        Action(
+            f"Graph as {kind}…",
+            "File/Export",
+            partial(_export_picture, bench, kind),
+            30,
+            enabled=lambda: len(bench.document.graph) > 0,
+        )
+        for kind in ("SVG", "PNG")
+    ]
     return [
         Action("New", "File", files.new, 0, "Ctrl+N", "file-outline"),
         Action("Open…", "File", files.browse, 0, "Ctrl+O", "folder-open-outline"),
@@ -30,10 +42,23 @@ def action_records(bench: Workbench, commands: Actions) -> list[Action]:
         Action("Save", "File", files.save, 10, "Ctrl+S", "content-save-outline"),
         Action("Save as…", "File", files.save_as, 10, "Ctrl+Shift+S"),
         Action("Quit", "File", bench.window.close, 100, "Ctrl+Q"),
+        *pictures,
         *modes,
         Action("Keys", "Help", partial(_show_keys, bench, commands), 10, "F1", "keyboard-outline"),
         Action("About Gradwire", "Help", partial(_about, bench), 100),
     ]
+
+
+def _export_picture(bench: Workbench, kind: str) -> None:
+    from gui.canvas.figure import save_figure
+
+    suggestion = bench.files.folder / f"{bench.files.title}.{kind.lower()}"
+    if path := ask_save_path(bench.window, "Export the graph", suggestion, f"{kind} pictures"):
+        try:
+            save_figure(path, bench.document.graph, bench.document.schema)
+            bench.say(f"Wrote {path.name}.")
+        except UserError as error:
+            bench.warn(str(error))
 
 
 def list_recent(menu: QMenu, files: Files) -> None:

@@ -166,9 +166,10 @@ class Recovery(QObject):
             if answer:
                 _remove(folder, lock)
             return False
-        graph, state, trouble = read_graph(folder / GRAPH), None, None
+        graph, state, trouble = in_background(lambda: read_graph(folder / GRAPH), "Recovering"), None, None
         try:
-            state = in_background(lambda: read_model(folder / MODEL).state) if (folder / MODEL).exists() else None
+            if (folder / MODEL).exists():
+                state = in_background(lambda: read_model(folder / MODEL).state, "Recovering")
         except UserError as error:
             trouble = f"The graph is recovered without its weights, which stay in {folder}. {error}"
         if not self._bench.files.adopt(graph, state, about.title, about.home):
@@ -179,7 +180,7 @@ class Recovery(QObject):
         self.autosave()
         if trouble:
             self._bench.warn(trouble)
-        elif not in_background(self._writing.exception):  # The old copy goes only once there is a new one.
+        elif not in_background(self._writing.exception, "Recovering"):  # The old copy goes once there is a new one.
             _remove(folder, lock)
         return True
 

@@ -8,6 +8,7 @@ from engine.live import messages as m
 from gui import theme
 from gui.document.document import Document
 from gui.link import TrainerLink
+from gui.waiting import progress
 from gui.widgets import having
 
 MESSAGE_MS = 7000
@@ -35,6 +36,8 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._document, self._link = document, link
         self._message, self._work = "", m.Busy(None)
+        self._own_work = m.Busy(None)
+        """The window's, which goes before the trainer's."""
         self.line, self.scores, self.parameters = _Line(), QLabel(indent=8), QLabel(indent=8)
         self.parameters.setProperty("tone", "muted")
         self.parameters.setContentsMargins(0, 0, 8, 0)
@@ -51,6 +54,7 @@ class StatusBar(QStatusBar):
         self._patience.timeout.connect(self._refresh)
         link.status_changed.connect(self._refresh)
         link.busy.connect(self._set_work)
+        progress().shown.connect(self._show_own_work)
         document.analysis_changed.connect(self._count_parameters)
 
     def say(self, text: str) -> None:
@@ -68,14 +72,22 @@ class StatusBar(QStatusBar):
         self._work = work
         self._refresh()
 
+    def _show_own_work(self, text: str, share: float | None) -> None:
+        self._own_work = m.Busy(text and f"{text}…", share)
+        self._refresh()
+        if text and (layout := self.layout()):
+            layout.activate()
+            self.repaint()
+
     def _cancel(self) -> None:
         self._link.send(m.Cancel(self._work.ticket))
 
     def _refresh(self) -> None:
-        status, work = self._link.status, self._work
-        busy = bool(work.text) and not self._patience.isActive()
+        status, own = self._link.status, bool(self._own_work.text)
+        work = self._own_work if own else self._work
+        busy = own or (bool(work.text) and not self._patience.isActive())
         self.bar.setVisible(busy)
-        self.cancel.setVisible(busy)
+        self.cancel.setVisible(busy and not own)
         if busy:
             self.bar.setRange(0, 0 if work.share is None else 1000)
             self.bar.setValue(round(1000 * (work.share or 0)))

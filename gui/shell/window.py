@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings
+from PySide6.QtCore import QSettings, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QVBoxLayout, QWidget
 
@@ -85,10 +85,8 @@ class Window(QMainWindow):
         files.changed.connect(self._set_title)
         files.saved.connect(self.banner.hide)
         files.said.connect(self.status.say)
-        files.saved.connect(self.banner.hide)
         files.warned.connect(self.banner.say)
         self.canvas.message.connect(self.status.say)
-        self.canvas.files_dropped.connect(self._open_dropped)
 
     def _add_actions(self, records: Iterable[Action]) -> None:
         """The menus are built once, after all the features have had their say."""
@@ -129,14 +127,13 @@ class Window(QMainWindow):
         if title != self.windowTitle():
             self.setWindowTitle(title)
 
-    def _open_dropped(self, paths: list[Path | str]) -> None:
-        self.files.open(Path(paths[0]))
-
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        _accept_files(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self._open_dropped([url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()])
+        # Later, because the program that the file came from waits for as long as a drop lasts, questions included.
+        for path in _accept_files(event)[:1]:
+            QTimer.singleShot(0, self, partial(self.files.open, path))
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.files.may_close())
@@ -146,3 +143,11 @@ class Window(QMainWindow):
             settings.setValue("panels", self.docks.state())
             self.link.close()
             self.document.undo_stack.blockSignals(True)  # It would announce that it is empty as it is destroyed.
+
+
+def _accept_files(event: QDropEvent) -> list[Path]:
+    """As copies: after a move, a file manager would delete them."""
+    paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+    event.setDropAction(Qt.DropAction.CopyAction)
+    event.setAccepted(bool(paths))
+    return paths

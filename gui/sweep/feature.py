@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, cast
 
 from PySide6.QtWidgets import QMenu, QWidget
 
+from engine.sweep.request import SWEEP_ENTRY, refusal
 from gui.actions import Action
 from gui.workbench import Panel, Workbench
 
@@ -24,8 +25,6 @@ def install(bench: Workbench) -> None:
         cast("SweepPanel", bench.docks.widget("sweep")).set_up(owner, setting)
 
     def offer(menu: QMenu, key: str | None, setting: str) -> None:
-        from engine.sweep.request import refusal
-
         graph = bench.document.graph
         owner = "training" if key is None else graph[key].id
         action = menu.addAction(TITLE, partial(set_up, owner, setting))
@@ -35,6 +34,15 @@ def install(bench: Workbench) -> None:
         if name == "inspector":
             widget.row_menu.connect(offer)  # type: ignore[attr-defined]
 
+    def follow_document() -> None:
+        """A graph that has a sweep saved with it gets the tab."""
+        if has_sweep := SWEEP_ENTRY in bench.document.graph.extra:
+            bench.docks.show("sweep")
+        if has_sweep or bench.docks.on_screen("sweep"):
+            bench.docks.show("errors")
+
+    bench.document.loaded.connect(follow_document)
     bench.docks.built.connect(meet)
+    bench.canvas.row_menu.connect(offer)
     bench.docks.add(Panel("sweep", "Sweep", "bottom", build, shown=False), remembered=False)
     bench.add_actions([Action(TITLE, "Train", set_up, 20, "Ctrl+Shift+T", "chart-bell-curve-cumulative")])

@@ -1,6 +1,6 @@
 import pytest
-from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
-from PySide6.QtGui import QColor, QDragEnterEvent, QDropEvent, QImage, QNativeGestureEvent, QPointingDevice, QWheelEvent
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QImage, QNativeGestureEvent, QPointingDevice, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
@@ -66,6 +66,7 @@ def test_the_minimap_appears_when_needed_and_moves_the_view(editor):
     assert not minimap.isVisible()
     editor.keys(*["+"] * 5)
     assert minimap.isVisible() and "data" not in editor.canvas.visible_keys()
+    assert minimap.mapTo(editor.window, minimap.rect().topRight()).x() < editor.canvas.geometry().left()
     QTest.mouseClick(editor.window.windowHandle(), LEFT, NONE, minimap.mapTo(editor.window, QPoint(16, 40)))
     assert "data" in editor.canvas.visible_keys()
     editor.keys("Home")
@@ -164,16 +165,6 @@ def test_a_note_loads_no_picture(open_editor, tmp_path, markup):
     assert all(
         picture.pixel(x, y) != 0xFFFF00FF for x in range(0, picture.width(), 9) for y in range(0, picture.height(), 9)
     )
-
-
-def test_dropped_files_are_handed_on(editor, qtbot, tmp_path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(tmp_path / "table.csv")])
-    arguments = (Qt.DropAction.CopyAction, data, LEFT, NONE)
-    with qtbot.waitSignal(editor.canvas.files_dropped, timeout=100) as dropped:
-        QApplication.sendEvent(editor.canvas, QDragEnterEvent(QPointF(9, 9), *arguments))
-        QApplication.sendEvent(editor.canvas, QDropEvent(QPointF(9, 9), *arguments))
-    assert dropped.args == [[tmp_path / "table.csv"]]
 
 
 def test_the_list_of_keys_comes_from_the_actions(editor, qtbot):

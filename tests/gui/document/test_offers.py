@@ -1,6 +1,6 @@
 import pytest
 
-from gui.document.offers import offers, search, typed_value
+from gui.document.offers import offers, search
 
 
 @pytest.mark.parametrize(
@@ -38,13 +38,3 @@ def test_every_offer_is_found_first_by_its_own_title():
 )
 def test_numbers_after_the_name_fill_the_cards_settings(text, settings):
     assert search(text)[0].settings == settings
-
-
-def test_a_typed_value_is_json_or_else_text():
-    assert [typed_value(text) for text in (" 12 ", "1e-3", '["a"]', "3 × 3", "auto")] == [
-        12,
-        0.001,
-        ["a"],
-        [3, 3],
-        "auto",
-    ]
