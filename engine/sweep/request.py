@@ -17,6 +17,8 @@ Folds = int | Literal["loo", "holdout"]
 Role = Literal["candidate", "constant", "linear"]
 FILE = "file"
 """Stands among a candidate's settings when several graphs are compared."""
+SWEEP_ENTRY = "sweep"
+"""Where a graph file keeps its latest sweep."""
 MOST_CANDIDATES = 1000
 SPLIT_SETTINGS = ("validation", "test", "split", "split_seed", "group", "test_source", "painted", "erased")
 ROW_SETTINGS = ("source", "target", "task", "sheet", "header", "skip_rows", *SPLIT_SETTINGS)
@@ -126,6 +128,8 @@ def check(request: Request) -> None:
                     raise UserError(reason)
             except UserError as error:
                 raise UserError(f"In {name}: {error}" if len(request.graphs) > 1 else str(error)) from None
+    for name, graph in request.graphs.items():
+        _on_rows_of(request.first, graph, name)
     if request.size > MOST_CANDIDATES:
         raise UserError(f"That makes {request.size:,} candidates, and a sweep takes at most {MOST_CANDIDATES:,}.")
 

@@ -1,25 +1,23 @@
 """The Sweep panel: progress, the results as a plot, a table and pictures, and applying the winner."""
 
-from dataclasses import replace
-
 from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import QProgressBar, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import write_bytes
-from engine.graph.document import Graph
-from engine.graph.meaning import network_meaning, settings_in_force
 from engine.live.messages import Control
 from engine.sweep.conduct import CANCELLED
+from engine.sweep.record import UNFINISHED, Record, digest
 from engine.sweep.request import FILE, Request
 from engine.sweep.table import Row, Table
-from engine.sweep.winner import final_graph
+from engine.sweep.winner import final_graph, in_place_of
 from engine.training.predictions import csv_text
 from gui import theme
 from gui.inspector.parts import Combo, Line, Text, as_tip, beside, button, column
 from gui.shell.dialogs import ask_save_path, choose
 from gui.sweep.fits import Fits
+from gui.sweep.keeping import Keeping
 from gui.sweep.runner import Runner
 from gui.sweep.scores_plot import TITLES, ScoresPlot
 from gui.sweep.scores_table import ScoresTable
@@ -37,10 +35,7 @@ class SweepPanel(QWidget):
         super().__init__()
         self._bench, self.runner, self.dialog = bench, Runner(self), SetupDialog(bench)
         self._asked: Request | None = None
-        self._familiar: list[object] = []
-        """The meanings of the graph that the table is about, and of those applied from it."""
-        self._applied: list[tuple[object, int]] = []
-        """The latter, each with its row's place."""
+        self._kept = Keeping(bench, self)
         self.plot, self.table, self.fits = ScoresPlot(), ScoresTable(), Fits()
         self.views = having(QTabBar(), focusPolicy=Qt.FocusPolicy.TabFocus, usesScrollButtons=False)
         for title in ("Scores", "Fits"):
@@ -48,7 +43,8 @@ class SweepPanel(QWidget):
         self.measure = having(Combo(), toolTip="What the plot shows. The lowest validation loss wins.")
         self.measure.setFixedWidth(150)
         self.progress = having(QProgressBar(), textVisible=False, maximumWidth=120, maximumHeight=8)
-        self.stop = button("Cancel", self.runner.cancel)
+        self.stop, self.clear = button("Cancel", self.runner.cancel), button("Clear", self._clear)
+        self.clear.setToolTip("Remove this table, which is otherwise saved with the graph")
         self.new, self.export = button("New sweep…", self.set_up), button("Export CSV…", self._export)
         self.apply = button("", self._apply, primary=True)
         self.apply.setToolTip("Set these values in the graph, and train afresh on all rows but the test set")
@@ -61,27 +57,28 @@ class SweepPanel(QWidget):
         for page in (self._scores, self.fits, self._empty):
             self._pages.addWidget(page)
         top = beside(self.views, self.measure, None, self.new, self.export, self.apply)
-        bottom = beside(self.progress, self.status, self.stop, grow=1)
+        bottom = beside(self.progress, self.status, self.stop, self.clear, grow=1)
         for strip in (top, bottom, self.remark):
             strip.setContentsMargins(6, 2, 6, 2)
         layout = column(self, top, self._pages, self.remark, bottom)
         layout.setSpacing(0)
         layout.setStretch(1, 1)
         self._connect()
-        self._show_state()
+        self._follow_document()
 
     def _connect(self) -> None:
         runner = self.runner
         self.dialog.accepted.connect(self._start)
         runner.began.connect(self._begin)
         runner.scored.connect(self._fill)
+        runner.scored.connect(self._kept.touch)
         runner.fault.connect(self._bench.link.fault)
         for signal in (runner.changed, self.views.currentChanged, self.table.selectionModel().selectionChanged):
             signal.connect(self._show_state)
         self.fits.currentRowChanged.connect(self._choose)
         self.measure.activated.connect(self._draw)
         theme.events().changed.connect(self._restyle)
-        self._bench.document.loaded.connect(self._step_back)
+        self._bench.document.loaded.connect(self._follow_document)
         self._bench.window.installEventFilter(self)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -104,28 +101,46 @@ class SweepPanel(QWidget):
         self.set_watching(True)
 
     def set_watching(self, watching: bool) -> None:
-        if watching and self._asked:
+        if watching and (self.runner.running or self.runner.table):
             self._bench.docks.lend_height("sweep", HEIGHT)
+            self._share_width()
 
-    def _step_back(self) -> None:
-        """The table is about the document that has gone."""
-        if self._bench.docks.on_screen("sweep") and not self.runner.running:
-            self._bench.docks.show("errors")
+    def _follow_document(self) -> None:
+        """A sweep belongs to its document, and ends with it."""
+        self.runner.forget()
+        try:
+            self._kept.load()
+        except UserError as error:
+            self.runner.ending = str(error)
+        if record := self._kept.record:
+            self.runner.table, self.runner.ending = record.table, record.table.ending
+            self._present(record.table)
+        self._show_state()
+
+    def _clear(self) -> None:
+        self.runner.forget()
+        self._kept.record = None
+        self._kept.touch()
+        self._show_state()
 
     def choice(self) -> tuple[Table, int] | None:
         """The table and the place in it of the open graph's settings, if they were applied from it."""
-        table, meaning = self.runner.table, _meaning(self._bench.document.graph)
-        return next(((table, place) for applied, place in self._applied if table and applied == meaning), None)
+        record = self._kept.record
+        place = record.applied.get(digest(self._bench.document.graph)) if record else None
+        return (record.table, place) if record and place is not None else None
 
     def _begin(self) -> None:
         table = self.runner.table
         assert table is not None and self._asked is not None
-        self._familiar, self._applied = [_meaning(self._asked.first)], []
+        self._kept.record = Record(self._asked, table)
+        self._present(table)
+
+    def _present(self, table: Table) -> None:
         self.measure.clear()
         self.measure.addItem(TITLES["loss"].capitalize(), "loss")
         self.table.begin(table)
         self.fits.begin(table)
-        self._draw()
+        self._fill([])
 
     def _fill(self, places: list[int]) -> None:
         if table := self.runner.table:
@@ -139,9 +154,12 @@ class SweepPanel(QWidget):
         if table := self.runner.table:
             self.plot.show_table(table, self.measure.currentData())
             if self.runner.running:
-                width = self._pages.width()
-                share = min(self.table.horizontalHeader().length() + 14, round(0.58 * width))
-                self._scores.setSizes([width - share, share])
+                self._share_width()
+
+    def _share_width(self) -> None:
+        width = self._pages.width()
+        share = min(self.table.horizontalHeader().length() + 14, round(0.58 * width))
+        self._scores.setSizes([width - share, share])
 
     def _restyle(self) -> None:
         self._fill(list(range(len(self.runner.table.rows if self.runner.table else ()))))
@@ -170,6 +188,7 @@ class SweepPanel(QWidget):
         self.measure.setVisible(page == 0)
         for widget in (self.progress, self.stop):
             widget.setVisible(step is not None)
+        self.clear.setVisible(table is not None and step is None)
         self.export.setEnabled(table is not None)
         row, best, selected = self._to_apply(), table.best if table else None, self._selected()
         self.apply.setEnabled(row is not None)
@@ -182,7 +201,7 @@ class SweepPanel(QWidget):
         if selected and selected.message:
             self.remark.say(f"{selected.candidate.title}: {selected.message}", "error")
         elif runner.ending:
-            self.remark.say(runner.ending, "muted" if runner.ending == CANCELLED else "error")
+            self.remark.say(runner.ending, "muted" if runner.ending in (CANCELLED, UNFINISHED) else "error")
         elif table and not step and not best:
             self.remark.say(f"No candidate could be scored. {table.rows[0].message}", "error")
         else:
@@ -198,24 +217,24 @@ class SweepPanel(QWidget):
 
     def _apply(self) -> None:
         row, document, link = self._to_apply(), self._bench.document, self._bench.link
-        if row is None or self.runner.table is None:
+        if row is None or (record := self._kept.record) is None:
             return
-        place = next(place for place, each in enumerate(self.runner.table.rows) if each is row)
+        place = next(place for place, each in enumerate(record.table.rows) if each is row)
         graph, words = final_graph(row)
-        familiar = _meaning(document.graph) in self._familiar
+        familiar = record.is_about(document.graph)
         question = "The graph has changed since this sweep began. Undo will bring it back."
         if not familiar and not choose(self, question, "Replace it with the candidate"):
             return
         # A run on another split is set aside, and comes back with Undo. One on the same rows would be lost.
-        at_stake = link.status.trained and not link.data.rows[1] and _meaning(document.graph) not in self._familiar[1:]
+        at_stake = link.status.trained and not link.data.rows[1] and not self.choice()
         if at_stake and not choose(self, "Retraining replaces the present trained weights.", "Retrain"):
             return
         current = document.graph
         if familiar and row.candidate.settings.get(FILE, OPEN_GRAPH) == OPEN_GRAPH:
-            graph = _in_place_of(current, graph)
+            graph = in_place_of(current, graph)
         document.replace_network(graph, f"Apply {row.candidate.title}")
-        self._familiar.append(_meaning(document.graph))
-        self._applied.append((self._familiar[-1], place))
+        record.applied[digest(document.graph)] = place
+        self._kept.touch()
         link.send(Control("reset"))
         # Said once the trainer has caught up, or its notice of a changed split would replace it.
         link.ask(None, lambda _: self._bench.say(f"Retraining with {words}."))
@@ -230,19 +249,3 @@ class SweepPanel(QWidget):
                 self._bench.say(f"Saved {path.name}.")
             except UserError as error:
                 self._bench.warn(str(error))
-
-
-def _meaning(graph: Graph) -> object:
-    data = graph.input()
-    return network_meaning(graph), dict(graph.training), settings_in_force(data) if data else None
-
-
-def _in_place_of(current: Graph, candidate: Graph) -> Graph:
-    """The candidate's settings, with the names, places and notes that the graph has been given meanwhile."""
-    if network_meaning(current).keys() != network_meaning(candidate).keys():
-        return candidate
-    graph = current.copy()
-    for key in network_meaning(current):
-        graph.put(replace(current[key], settings=candidate[key].settings))
-    graph.training = candidate.training
-    return graph if network_meaning(graph) == network_meaning(candidate) else candidate

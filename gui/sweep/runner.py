@@ -7,7 +7,7 @@ import threading
 from queue import SimpleQueue
 from typing import Any
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, QTimer, Signal
 
 from engine.sweep.conduct import CANCELLED
 from engine.sweep.request import Request
@@ -60,6 +60,12 @@ class Runner(QObject):
         self._poll()
         if self.running:
             self._end(CANCELLED)
+
+    def forget(self) -> None:
+        """Stop without a word, and have no table."""
+        with QSignalBlocker(self):
+            self.cancel()
+        self.table = self.ending = None
 
     def _poll(self) -> None:
         places, ended = [], None

@@ -19,7 +19,7 @@ from engine.data.words import count
 from engine.errors import UserError
 from engine.graph.document import Graph
 from engine.graph.file import SUFFIX, read_graph
-from engine.sweep.request import Folds, Request, candidates_of, check, refusal
+from engine.sweep.request import Folds, Request, check, refusal
 from engine.sweep.workers import cores
 from gui.inspector.parts import Combo, Line, Text, beside, button, column
 from gui.sweep.axis_editor import AxisEditor, Name, variable_settings
@@ -88,7 +88,7 @@ class SetupDialog(QDialog):
 
     def prepare(self, name: Name | None) -> None:
         """For the graph as it is now. With a name, to vary that setting alone."""
-        self._graph = graph = self._bench.document.graph.copy()
+        self._graph = graph = _bare(self._bench.document.graph)
         for editor in list(self.editors):
             owner = editor.name[0]
             gone = not (graph.named(owner) or owner == "training") or refusal(graph, *editor.name)
@@ -112,7 +112,7 @@ class SetupDialog(QDialog):
 
     def add_files(self, paths: list[Path]) -> None:
         try:
-            read = {str(path) if path.name in self.others else path.name: read_graph(path) for path in paths}
+            read = {str(path) if path.name in self.others else path.name: _bare(read_graph(path)) for path in paths}
         except UserError as error:
             self.summary.say(str(error), "error")
             return
@@ -122,6 +122,7 @@ class SetupDialog(QDialog):
     def request(self) -> Request:
         """Raises `UserError` if the form does not make one."""
         ways: tuple[Folds, ...] = (self.folds.value(), "holdout", "loo")
+        state = self._bench.link.checkpoint.state
         request = Request(
             {OPEN_GRAPH: self._graph, **self.others},
             tuple(editor.axis() for editor in self.editors),
@@ -129,16 +130,12 @@ class SetupDialog(QDialog):
             self.repeats.value(),
             self.jobs.value() or None,
             self.scheduler.text().strip() or None,
+            start=state.start if state else None,
         )
         check(request)
         return request
 
     def accept(self) -> None:
-        try:
-            candidates_of(self.request())
-        except UserError as error:
-            self.summary.say(str(error), "error")
-            return
         QSettings().setValue("sweep/scheduler", self.scheduler.text().strip())
         super().accept()
 
@@ -189,3 +186,10 @@ class SetupDialog(QDialog):
         work = count(trials, "trial") + " for each row left out" * (request.folds == "loo")
         self.summary.say(f"{count(request.size, 'candidate')}, {work}. The test set plays no part.", "muted")
         self.start.setEnabled(True)
+
+
+def _bare(graph: Graph) -> Graph:
+    """A copy without the file's further entries, an earlier sweep among them."""
+    graph = graph.copy()
+    graph.extra = {}
+    return graph

@@ -8,10 +8,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QMenu
 
+from engine.graph.file import read_graph
 from engine.live.messages import Control
 from gui.sweep.feature import TITLE
 from tests.support.commands import saved
-from tests.support.sweeps import classifier, gone, polynomial, swept, workers_of
+from tests.support.sweeps import classifier, cubic, gone, polynomial, swept, workers_of, write_table
 from tests.support.windows import PATIENCE_MS, answer_next, name_next_file, settle
 
 CURVE = {"source": "curve", "samples": 40}
@@ -168,3 +169,27 @@ def test_the_next_start_has_neither_an_empty_sweep_nor_its_height(qtbot, window)
     saved_state = window.docks.state()
     window.docks.arrange(saved_state)
     qtbot.waitUntil(lambda: not window.docks.on_screen("sweep") and window.canvas.height() == height)
+
+
+def test_a_sweep_is_saved_with_its_graph_and_applies_after_the_folder_has_moved(qtbot, new_window, tmp_path):
+    (here := tmp_path / "here").mkdir()
+    window, (x, y) = new_window(), cubic()
+    graph = polynomial({"source": write_table(here / "rows.csv", x=x, y=y), "target": "y"})
+    panel = set_up(window, graph, "poly", "degree", "1, 3, 0")
+    finish(qtbot, panel)
+    assert window.files.modified and window.files.save_to(here / "net.gradwire") and not window.files.modified
+    assert str(tmp_path) not in (here / "net.gradwire").read_text()
+    table, shown = panel.runner.table.columns(), column(panel, 1)
+    window.files.new()
+    assert panel.runner.table is None and not window.files.modified
+
+    window = new_window()
+    window.files.open(path := here.rename(tmp_path / "there") / "net.gradwire")
+    panel = window.docks.show("sweep")
+    assert panel.runner.table.columns() == table and column(panel, 1) == shown and not window.files.modified
+    click(panel.apply)
+    settle(qtbot, window)
+    assert window.document.graph["poly"].settings["degree"] == 3 and window.link.data.rows == (24, 0, 0)
+    assert window.files.save() and window.files.open(path) and panel.choice()[1] == 1
+    click(panel.clear)
+    assert window.files.save() and "sweep" not in read_graph(path).extra
