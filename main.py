@@ -2,10 +2,14 @@
 
 import atexit
 import gc
+import os
 import sys
 
 
 def main() -> int:
+    if sys.getfilesystemencoding() == "ascii" and os.environ.get("PYTHONUTF8") != "1":
+        # No path with an accent could be opened, and Python chooses the encoding only as it starts.
+        os.execve(sys.executable, sys.orig_argv, os.environ | {"PYTHONUTF8": "1"})
     from engine.cli import commands
 
     arguments = sys.argv[1:]
