@@ -10,11 +10,12 @@ import multiprocessing
 import os
 import pickle
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
+
+from engine.priority import go_to_background
 
 if TYPE_CHECKING:
     from engine.live.messages import Command, Event
@@ -105,11 +106,7 @@ class TrainerProcess:
 def _serve(connection: Any) -> None:
     """The trainer. It ends with the pipe, and so with the window, however that ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(10)  # When cores are short, drawing comes first.
-    if sys.platform == "linux":
-        with contextlib.suppress(OSError):  # And a thread that wakes here never cuts a frame short.
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    go_to_background()
     from engine.live.messages import Cancel
     from engine.live.session import Session
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from engine.backends.cpu.kernels.runner import LINE, Board
 from engine.backends.cpu.library import Library
+from engine.priority import is_in_background
 
 MOST_THREADS = 16
 
@@ -39,6 +40,7 @@ class Team:
     def __init__(self, library: Library, threads: int) -> None:
         self._board = np.zeros(Board.TICKETS + threads * LINE, np.int64)
         self._board[[Board.THREADS, Board.YIELD, Board.NAP]] = threads, *_waiting_functions()
+        self._board[Board.GIVES_WAY] = is_in_background()
         self._address = self._board.ctypes.data
         self._follow = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)(library.address("follow"))
         self._taken = threading.Lock()

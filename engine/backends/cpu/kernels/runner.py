@@ -35,6 +35,7 @@ class Board(IntEnum):
     NAP = 2
     TABLE = 3
     RUNNING = 4
+    GIVES_WAY = 5
     DONE = LINE
     TICKETS = 2 * LINE
 
@@ -161,6 +162,8 @@ def _write_claim(parent: Code, do_items: Code) -> Code:
                 done.value += 1
     with code.when(done.value > 0):
         (board + Board.DONE).fetch_add(done.value)
+        with code.when(board[Board.GIVES_WAY] > 0):  # Here it holds no part, so nobody waits for it.
+            code.invoke(board[Board.YIELD], 0)
     return code
 
 
