@@ -8,7 +8,7 @@ from engine.insight.query import Context, Query
 
 if TYPE_CHECKING:
     from engine.exchange.design import Design
-    from engine.exchange.onnx_in.model import Imported
+    from engine.training.model_file import Model
 
 
 def _design(context: Context) -> "Design":
@@ -53,10 +53,13 @@ class Export(Query):
 
 @dataclass(frozen=True)
 class Import(Query):
+    """Gives the model and notes on it, in types that spare the window loading ONNX."""
+
     path: Path
 
-    def answer(self, context: Context) -> "Imported":
+    def answer(self, context: Context) -> "tuple[Model, tuple[str, ...]]":
         context.report(f"Reading {self.path.name}", None)
         from engine.exchange.onnx_in.model import import_onnx
 
-        return import_onnx(self.path)
+        imported = import_onnx(self.path)
+        return imported.model, imported.notes

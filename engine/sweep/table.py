@@ -31,6 +31,10 @@ class Row:
     """With early stopping, the median over the trials."""
     sketch: Any = None
 
+    @property
+    def went_wrong(self) -> bool:
+        return self.status in ("diverged", "failed")
+
 
 @dataclass
 class Table:
@@ -58,6 +62,9 @@ class Table:
         """The lowest validation loss so far. Of equals, the first."""
         finished = (row for row in self.candidates if row.status == "done")
         return min(finished, key=lambda row: row.validation["loss"], default=None)
+
+    def place_of(self, wanted: Row | None) -> int | None:
+        return next((place for place, row in enumerate(self.rows) if row is wanted), None)
 
     @property
     def second_measure(self) -> str | None:

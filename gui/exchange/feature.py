@@ -2,11 +2,11 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from engine.exchange.queries import Export, Import
+from engine.training.model_file import Model
 from gui.actions import Action
 from gui.shell.dialogs import ask_save_path
 from gui.workbench import Panel, Workbench
@@ -35,11 +35,12 @@ def export(bench: Workbench, form: str) -> None:
 
 
 def open_onnx(bench: Workbench, path: Path) -> bool:
-    def done(imported: Any) -> None:
-        if bench.files.adopt(imported.model.graph, imported.model.state, path.stem):
+    def done(imported: tuple[Model, tuple[str, ...]]) -> None:
+        model, notes = imported
+        if bench.files.adopt(model.graph, model.state, path.stem):
             bench.say(f"Imported {path.name} with its weights. To fine-tune it, give it data and a loss.")
-            if imported.notes:
-                bench.warn(" ".join(imported.notes))
+            if notes:
+                bench.warn(" ".join(notes))
 
     if path.suffix.lower() != ".onnx":
         return False

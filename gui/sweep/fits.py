@@ -47,7 +47,7 @@ class Fits(QListWidget):
     def fill(self, table: Table, places: list[int]) -> None:
         self._undrawn |= {place: table.rows[place] for place in places if table.rows[place].sketch}
         best, colors = table.best, theme.theme()
-        for place, row in enumerate(table.rows):
+        for place, row in enumerate(table.rows if any(row.sketch for row in table.rows) else ()):
             settings, item = row.candidate.settings, self.item(place)
             title = ", ".join(map(value_text, settings.values())) or row.candidate.title
             if len(settings) == 1 and "." in (name := next(iter(settings))):

@@ -219,7 +219,8 @@ class SweepPanel(QWidget):
         row, document, link = self._to_apply(), self._bench.document, self._bench.link
         if row is None or (record := self._kept.record) is None:
             return
-        place = next(place for place, each in enumerate(record.table.rows) if each is row)
+        place = record.table.place_of(row)
+        assert place is not None
         graph, words = final_graph(row)
         familiar = record.is_about(document.graph)
         question = "The graph has changed since this sweep began. Undo will bring it back."

@@ -85,12 +85,14 @@ class ScoresPlot(Plot):
             entries.append(Entry(row.candidate.title, color, "dashes"))
         drawn = np.concatenate(heights)
         bottom, top = (float(drawn.min()), float(drawn.max())) if len(drawn) else (0.0, 1.0)
+        best, spoiled = table.best, [step for step, row in enumerate(rows) if row.went_wrong]
         for step, row in enumerate(rows):
-            if row is table.best:
+            if row is best:
                 y = float(placed(self.error(row)))
                 self.addItem(pg.ScatterPlotItem([step], [y], size=14, brush=None, pen=self.pen(colors.text, 1.4)))
-            elif row.status in ("diverged", "failed"):
-                self.addItem(pg.ScatterPlotItem([step], [top], symbol="x", size=10, brush=colors.error, pen=None))
+        if spoiled:
+            tops = [top] * len(spoiled)
+            self.addItem(pg.ScatterPlotItem(spoiled, tops, symbol="x", size=10, brush=colors.error, pen=None))
         margin = 0.08 * (top - bottom or 1)
         self.getAxis("left").setTicks([_log_ticks(bottom - margin, top + margin)] if log else None)
         self.setRange(xRange=(-0.5, len(rows) - 0.5), yRange=(bottom - margin, top + margin), padding=0)
@@ -107,15 +109,15 @@ class ScoresPlot(Plot):
         ranked = np.unique(errors[done])
         shares = 1 - np.searchsorted(ranked, np.nan_to_num(errors)) / max(1, len(ranked) - 1)
         strong, weak = colors.accent, theme.mix(colors.background, colors.accent, 0.08)
-        picture = np.zeros((up, across, 4), np.uint8)
+        picture, best = np.zeros((up, across, 4), np.uint8), table.best
         for (x, y), row in self.cells.items():
             if done[y, x]:
                 picture[y, x] = np.array(theme.mix(weak, strong, float(shares[y, x])).getRgb())
-            bad = row.status in ("diverged", "failed")
+            bad = row.went_wrong
             if (bad or done[y, x]) and errors.size <= MOST_LABELLED_CELLS:
                 ink = colors.error if bad else colors.on_accent if shares[y, x] > 0.6 else colors.text
                 self._label("×" if bad else self._short(errors[y, x]), ink, x, y)
-            if row is table.best:
+            if row is best:
                 corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)]) / 2 + (x, y)
                 self.line("best").setData(*corners.T, pen=self.pen(colors.validation, 3))
         # Blocks of pixels, since the view smooths what it enlarges.

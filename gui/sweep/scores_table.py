@@ -14,6 +14,7 @@ from gui.inspector.parts import as_tip
 
 ORDER = Qt.ItemDataRole.UserRole
 WIDEST = 150
+_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 class ScoresTable(QTableView):
@@ -35,6 +36,7 @@ class ScoresTable(QTableView):
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 5)
         header = self.horizontalHeader()
         header.setHighlightSections(False)
+        header.setResizeContentsPrecision(50)
         header.setMaximumSectionSize(WIDEST)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
@@ -62,14 +64,16 @@ class ScoresTable(QTableView):
 
     def fill(self, table: Table, places: list[int]) -> None:
         best, second = table.best, table.second_measure
-        before, self._best = self._best, next((place for place, row in enumerate(table.rows) if row is best), None)
+        before, self._best = self._best, table.place_of(best)
+        numeric = {name for name, values in table.grid.items() if all(isinstance(v, int | float) for v in values)}
         for place in sorted({*places, *(place for place in (before, self._best) if place is not None)}):
             row = table.rows[place]
-            for column, (text, order) in enumerate(_entries(table, row, second)):
+            tip = as_tip(row.message or row.candidate.title + " (the best)" * (row is best))
+            for column, (text, order) in enumerate(_entries(table, row, second, numeric)):
                 item = QStandardItem(text)
                 item.setData(float(order) if math.isfinite(order) else math.inf, ORDER)
-                item.setToolTip(as_tip(row.message or row.candidate.title + " (the best)" * (row is best)))
-                item.setTextAlignment(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                item.setToolTip(tip)
+                item.setTextAlignment(_RIGHT)
                 _dress(item, row, row is best)
                 self._cells.setItem(place, column, item)
         names = [name.replace(".", "\n").replace("_", " ") for name in table.grid] or ["model"]
@@ -83,13 +87,12 @@ class ScoresTable(QTableView):
             self.scrollTo(self._sorted.mapFromSource(self._cells.index(self._best, 0)))
 
 
-def _entries(table: Table, row: Row, second: str | None) -> list[tuple[str, Any]]:
+def _entries(table: Table, row: Row, second: str | None, numeric: set[str]) -> list[tuple[str, Any]]:
     """Each cell's text, and a number to sort it by."""
     settings, cells = row.candidate.settings, list[tuple[str, Any]]()
     for name, values in table.grid.items() if settings else ():
         value = settings[name]
-        numeric = all(isinstance(other, int | float) for other in values)
-        cells.append((value_text(value), value if numeric else values.index(value)))
+        cells.append((value_text(value), value if name in numeric else values.index(value)))
     if not settings:
         title = row.candidate.title if row.candidate.role == "candidate" else row.candidate.role
         cells += [(title, math.inf), *[("", math.inf)] * (len(table.grid) - 1)]
@@ -109,7 +112,7 @@ def _dress(item: QStandardItem, row: Row, best: bool) -> None:
         font = item.font()
         font.setBold(True)
         item.setFont(font)
-    elif row.status in ("diverged", "failed"):
+    elif row.went_wrong:
         item.setForeground(colors.error)
     elif row.status != "done" or row.candidate.role != "candidate":
         item.setForeground(colors.muted)
