@@ -1,17 +1,20 @@
-"""The moments of this run and of earlier ones, kept within a memory budget so that any can be returned to."""
+"""The moments of this run and of earlier ones, kept within a budget so that any can be returned to."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import count
+from operator import attrgetter
 
 from engine.graph.document import Graph
-from engine.insight.query import Context
+from engine.insight.shelf import Shelf
 from engine.training.run import Run
 from engine.training.state import RunState
 
 BUDGET = 128_000_000
-"""Bytes, for all runs together. A run whose state takes more than a quarter of this keeps only its curves."""
+"""Bytes of memory, for all runs together."""
+LEAST_IN_MEMORY, LEAST_ON_DISK = 16, 2
+"""If fewer of a run's states would fit in memory they go to disk, and if fewer would fit there it keeps only curves."""
 MOST_MOMENTS = 400
 MOST_RUNS = 20
 GROWTH, FINE_GROWTH = 0.03, 0.015
@@ -26,15 +29,13 @@ class Moment:
     epoch: float
     state: RunState
     graph: Graph
+    memory: int
+    disk: int
+    """What it counts against each budget."""
 
     @property
     def step(self) -> int:
         return self.state.progress.step
-
-    @cached_property
-    def size(self) -> int:
-        arrays = sum(array.nbytes + 200 for array in self.state.arrays.values())
-        return arrays + 16 * len(self.state.progress.history.points) + 2000
 
 
 @dataclass(eq=False)
@@ -51,10 +52,6 @@ class Record:
     error_is_share: bool = True
 
     @property
-    def size(self) -> int:
-        return sum(moment.size for moment in self.moments)
-
-    @property
     def restorable(self) -> bool:
         return bool(self.moments[-1].state.arrays)
 
@@ -67,8 +64,8 @@ class Record:
 
 
 class Archive:
-    def __init__(self, budget: int = BUDGET) -> None:
-        self._budget, self._numbers, self._alias = budget, count(1), 0
+    def __init__(self, budget: int = BUDGET, shelf: Shelf | None = None) -> None:
+        self._budget, self._shelf, self._numbers, self._alias = budget, shelf or Shelf(), count(1), 0
         self.records: list[Record] = []
         self.current: Record | None = None
         self.visiting: Moment | None = None
@@ -122,36 +119,39 @@ class Archive:
             assert self.current is not None
             self._add(run, self.current)
 
+    def _fits_in_memory(self, run: Run) -> bool:
+        return run.store.flat.nbytes * LEAST_IN_MEMORY <= self._budget
+
     def _fits(self, run: Run) -> bool:
-        return run.store.flat.nbytes <= self._budget / 4
+        return self._fits_in_memory(run) or run.store.flat.nbytes * LEAST_ON_DISK < self._shelf.budget
+
+    def _moment(self, run: Run) -> Moment:
+        state, disk = run.state(copy=self._fits_in_memory(run)), 0
+        size = sum(array.nbytes for array in state.arrays.values())
+        if not self._fits_in_memory(run):
+            state = replace(state, arrays=self._shelf.put(state.arrays) if self._fits(run) else {})
+            size, disk = 0, self._shelf.charge(size) if state.arrays else 0
+        overhead = 200 * len(state.arrays) + 16 * len(state.progress.history.points) + 2000
+        return Moment(run.elapsed, state, run.analysis.graph, size + overhead, disk)
 
     def _add(self, run: Run, record: Record) -> None:
-        state = run.state() if self._fits(run) else replace(run.state(copy=False), arrays={})
-        if not state.arrays:
-            record.moments.clear()
-        while record.moments and record.moments[-1].step >= state.progress.step:
-            record.moments.pop()
-        record.moments.append(Moment(run.elapsed, state, run.analysis.graph))
+        moment = self._moment(run)
+        kept = record.moments if moment.state.arrays else []
+        record.moments = [*(earlier for earlier in kept if earlier.step < moment.step), moment]
         record.error_is_share = run.network.readout.task != "values"
         if len(record.moments) > MOST_MOMENTS:
             record.thin()
-        while sum(each.size for each in self.records) > self._budget:
-            # An earlier run gives way before the present one does.
-            thinnable = [each for each in self.records if len(each.moments) > 2]
-            if thinnable:
-                max(thinnable, key=lambda each: each.size * (1 if each is record else 4)).thin()
-            elif len(self.records) > 1:
-                self.records.remove(next(each for each in self.records if each is not record))
+        self._make_room(record, attrgetter("memory"), self._budget)
+        if moment.disk:
+            self._make_room(record, attrgetter("disk"), self._shelf.budget)
+
+    def _make_room(self, present: Record, cost: Callable[[Moment], int], budget: int) -> None:
+        """An earlier run gives way before the present one does: it is thinned to its ends, and at last dropped."""
+        while sum((costs := {record: sum(map(cost, record.moments)) for record in self.records}).values()) > budget:
+            costly = [record for record in self.records if costs[record]]
+            if thinnable := [record for record in costly if len(record.moments) > 2]:
+                max(thinnable, key=lambda record: costs[record] * (1 if record is present else 4)).thin()
+            elif earlier := [record for record in costly if record is not present]:
+                self.records.remove(earlier[0])
             else:
                 break
-
-
-@dataclass(frozen=True)
-class ArchiveContext(Context):
-    """What the trainer gives its queries."""
-
-    archive: Archive = field(default_factory=Archive)
-
-
-def archive_of(context: Context) -> Archive:
-    return context.archive if isinstance(context, ArchiveContext) else Archive()

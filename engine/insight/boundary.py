@@ -12,6 +12,7 @@ from engine.insight.plane import Axes, Plane, plane_of, sample
 from engine.insight.query import Context, Query
 from engine.training.answers import in_user_units, probabilities
 from engine.training.equation import equations
+from engine.training.network import Network
 from engine.training.run import Run
 
 SIDE = 96
@@ -55,9 +56,16 @@ def points(dataset: Dataset, plane: Plane) -> Points:
 
 
 def response(run: Run, plane: Plane, grid: np.ndarray) -> Response:
-    network = run.network
-    if network.readout.target != (run.analysis.input, "y"):
+    if not has_boundary(run.network):
         raise UserError(run.obstacle or "The network's output does not have the target's size, so it has no boundary.")
+    return response_of(run.network, plane, grid)
+
+
+def has_boundary(network: Network) -> bool:
+    return network.readout.target == (network.analysis.input, "y")
+
+
+def response_of(network: Network, plane: Plane, grid: np.ndarray) -> Response:
     raw = network.predict(grid)
     cells = (len(grid),) if len(plane.titles) == 1 else (SIDE, SIDE)
     if network.readout.task == "classes":

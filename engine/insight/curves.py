@@ -1,6 +1,8 @@
 """The numbers behind the loss and error curves."""
 
+import math
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.readout import readout
 from engine.insight.query import Context, Query
+from engine.training.history import History
 from engine.training.state import Progress
 
 
@@ -27,6 +30,12 @@ def curves_of(analysis: Analysis, progress: Progress) -> Curves:
     title = "error rate (%)" if reading.task != "values" else f"RMS error of {targets[0]}" if named else "RMS error"
     best = progress.best_epoch if progress.restored else None
     return Curves(progress.history.table(), list(progress.history.marks), title, reading.task != "values", best)
+
+
+def latest_scores(history: History, until: float = math.inf) -> tuple[float, ...]:
+    """The training loss and error, then the validation ones, as last measured up to an epoch. NaN if they were not."""
+    recent = list(islice((point for point in reversed(history.points) if point[0] <= until), 64))
+    return tuple(next((p[column] for p in recent if not math.isnan(p[column])), math.nan) for column in range(2, 6))
 
 
 @dataclass(frozen=True)

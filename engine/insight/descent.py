@@ -7,12 +7,12 @@ import numpy as np
 from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.insight import charts
-from engine.insight.archive import Moment, archive_of
-from engine.insight.examples import index_text, unit_names
+from engine.insight.archive import Moment
 from engine.insight.plane import sample
 from engine.insight.probe import kept, now, rows_within, weights_of
 from engine.insight.query import Context, Query
 from engine.insight.timeline import earlier_records
+from engine.insight.words import index_text, unit_names
 from engine.program.lowering import Slot, array_name, strengths
 from engine.training.network import Network
 from engine.training.run import Run
@@ -99,7 +99,7 @@ class ContoursQuery(Query):
         chosen, rows = (across, up), sample(run.dataset.train, min(MOST_ROWS, affordable))
         here = [weights_of(run.network, slot).flat[place] for slot, place in chosen]
         walks = {f"run {record.number}": _path(run, record.moments, chosen) for record in earlier_records(context)}
-        walks["this run"] = [*_path(run, archive_of(context).before(run), chosen), here]
+        walks["this run"] = [*_path(run, context.archive.before(run), chosen), here]
         paths = {name: _until_escape(np.array(walk, np.float64)) for name, walk in walks.items() if walk}
         ticks = _ticks(np.vstack(list(paths.values())))
         alone = run.analysis.total_parameters == 2

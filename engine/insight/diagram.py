@@ -8,10 +8,10 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import End
 from engine.insight import charts
-from engine.insight.examples import unit_names
 from engine.insight.probe import weights_of
 from engine.insight.query import Context, Query
 from engine.insight.thumbnails import unit_maps
+from engine.insight.words import unit_names
 from engine.nodes.elementwise import Elementwise
 from engine.nodes.layers import Affine
 

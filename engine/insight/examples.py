@@ -1,16 +1,10 @@
-"""Rows of the data and arrays of weights as people know them: pictures, cells and names."""
+"""Rows of the data, and arrays of weights or values, as people know them: pictures and cells."""
 
 import numpy as np
 
 from engine.data.dataset import Dataset
 from engine.data.encoder import Coding
-from engine.graph.analysis import Analysis
-
-
-def number(value: float, digits: int = 4) -> str:
-    value = float(value) + 0.0  # Turns −0 into 0.
-    whole = 10**digits <= abs(value) < 1e9
-    return f"{value:{',.0f' if whole else f'.{digits}g'}}".replace("e-0", "e-").replace("-", "−")
+from engine.insight.words import number
 
 
 def to_pictures(images: np.ndarray) -> np.ndarray:
@@ -20,7 +14,14 @@ def to_pictures(images: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray((np.nan_to_num(images).clip(0, 1) * 255).round().astype(np.uint8).transpose(0, 2, 3, 1))
 
 
-def stretched(values: np.ndarray) -> np.ndarray:
+def signed(values: np.ndarray) -> np.ndarray:
+    """Each unit divided by its own largest size."""
+    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
+    top = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
+    return values / np.where(top > 0, top, 1)
+
+
+def _stretched(values: np.ndarray) -> np.ndarray:
     """From 0 to 1."""
     return (values - values.min()) / (np.ptp(values) or 1)
 
@@ -28,39 +29,27 @@ def stretched(values: np.ndarray) -> np.ndarray:
 def pictures(dataset: Dataset, rows: np.ndarray, most_side: int = 128) -> np.ndarray:
     skip = -(-max(dataset.x.shape[2:]) // most_side)
     x, pixels = dataset.x[rows][..., ::skip, ::skip].astype(np.float32), dataset.encoder.pixels
-    return to_pictures(x / pixels.white if pixels and (pixels.storage != "float" or not len(x)) else stretched(x))
+    return to_pictures(x / pixels.white if pixels and (pixels.storage != "float" or not len(x)) else _stretched(x))
 
 
-def cells(dataset: Dataset, rows: np.ndarray, most_columns: int = 40) -> dict[str, list[str]]:
-    """A table's rows by column, in the user's units."""
-    encoder, start, columns = dataset.encoder, 0, {}
-    for coding in encoder.inputs[:most_columns]:
-        block = dataset.x[rows, start : start + len(coding.features)].astype(np.float64)
-        columns[coding.name] = [_cell(coding, encoded) for encoded in block]
+def cells(dataset: Dataset, rows: np.ndarray, most_columns: int = 40) -> dict[str, np.ndarray]:
+    """A table's rows by column: numbers in the user's units, or text."""
+    start, columns = 0, {}
+    for coding in dataset.encoder.inputs[:most_columns]:
+        columns[coding.name] = _decoded(coding, dataset.x[rows, start : start + len(coding.features)])
         start += len(coding.features)
     return columns
 
 
-def _cell(coding: Coding, encoded: np.ndarray) -> str:
+def _decoded(coding: Coding, block: np.ndarray) -> np.ndarray:
     if coding.kind == "category":
-        return coding.categories[encoded.argmax()] if encoded.any() else "other"
-    value = encoded[0] * coding.scale + coding.center
+        return np.array([*coding.categories, "other"])[np.where(block.any(axis=1), block.argmax(axis=1), -1)]
+    values = block[:, 0].astype(np.float64) * coding.scale + coding.center
     if coding.kind == "date":
-        return str(np.datetime64(round(value), "D"))
+        return values.round().astype(np.int64).astype("datetime64[D]").astype(str)
     # Undoing the scaling in single precision leaves a trace where there was a zero.
-    return number(0 if abs(value) < 1e-6 * abs(coding.center) else value, 5)
+    return np.where(np.abs(values) < 1e-6 * abs(coding.center), 0, values).astype(block.dtype)
 
 
-def unit_names(analysis: Analysis, end: tuple[str, str], most: int) -> list[str]:
-    """The user's names where a port has them, and otherwise numbers from 0, as weights are indexed."""
-    signal, schema = analysis.signals[end], analysis.schema
-    names = signal.names or signal.classes
-    if not names and schema and analysis.losses and end == analysis.prediction:
-        target = analysis.signals[analysis.sources[analysis.losses[0]][1]]
-        names = target.classes[-signal.size :] or target.names
-    return list(names[:most]) if len(names) == signal.size else [str(unit) for unit in range(min(most, signal.size))]
-
-
-def index_text(shape: tuple[int, ...], place: int) -> str:
-    """Such as "[2, 0]". Nothing for the only element."""
-    return "" if np.prod(shape) == 1 else f"[{', '.join(map(str, np.unravel_index(place, shape)))}]"
+def texts(column: np.ndarray) -> list[str]:
+    return [number(value, 5) for value in column] if column.dtype.kind == "f" else list(map(str, column))

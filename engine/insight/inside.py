@@ -8,11 +8,12 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import End
 from engine.insight import charts
-from engine.insight.examples import number, unit_names
+from engine.insight.examples import signed
 from engine.insight.probe import output_of, sample_pass, weights_of
 from engine.insight.query import Context, Query
 from engine.insight.replay import over_time
-from engine.insight.thumbnails import signed, weight_tiles
+from engine.insight.thumbnails import weight_tiles
+from engine.insight.words import number, unit_names
 from engine.training.network import Network
 from engine.training.run import Run
 

@@ -12,7 +12,6 @@ from engine.data.encoder import Encoder
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import refuse_overwriting, write_bytes
-from engine.insight.archive import ArchiveContext
 from engine.insight.query import Context, Query
 from engine.insight.report import write_report
 from engine.insight.report_scores import Scored, score_file, score_splits
@@ -38,13 +37,7 @@ class Answer:
 
 
 def _state(context: Context) -> RunState:
-    return _trainer(context).held or context.run.state(copy=False)
-
-
-def _trainer(context: Context) -> ArchiveContext:
-    """It has a network even when the training data is gone."""
-    assert isinstance(context, ArchiveContext)
-    return context
+    return context.held or context.run.state(copy=False)
 
 
 @dataclass(frozen=True)
@@ -59,7 +52,7 @@ class PredictOne(Query):
         return []
 
     def answer(self, context: Context) -> Answer:
-        network = _trainer(context).network
+        network = context.network
         encoder, dtype = network.encoder, network.device.dtype
         if not self._encoded or self._encoded[0][0] is not encoder:
             if isinstance(self.given, dict):
@@ -102,7 +95,7 @@ class PredictFile(Query):
     def answer(self, context: Context) -> list[str]:
         """Sentences on what was done."""
         refuse_overwriting(self.out, self.path, *context.graph.data_paths())
-        network, report = _trainer(context).network, context.report
+        network, report = context.network, context.report
         encoded = encode_file(network.encoder, self.path, labelled=False, dtype=network.device.dtype, progress=report)
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
         text = csv_text(prediction_columns(network, encoded, raw))
@@ -121,7 +114,7 @@ class ScoreFile(Query):
 
     def answer(self, context: Context) -> Scored:
         state = _state(context)
-        return score_file(_trainer(context).network, self.path, state.baseline, context.loaded, context.report)
+        return score_file(context.network, self.path, state.baseline, context.loaded, context.report)
 
 
 @dataclass(frozen=True)
@@ -133,7 +126,7 @@ class WriteReport(Query):
     sweep: tuple[Table, int] | None = None
 
     def answer(self, context: Context) -> None:
-        network, state, dataset = _trainer(context).network, _state(context), context.loaded
+        network, state, dataset = context.network, _state(context), context.loaded
         refuse_overwriting(self.out, *context.graph.data_paths())
         if not state.progress.trained:
             raise UserError("There is nothing to report yet: train the network first.")

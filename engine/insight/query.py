@@ -1,7 +1,7 @@
 """A question that the window puts to the trainer. Both it and its answer are pickled between the two."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from engine.backends.devices import open_device
@@ -9,6 +9,7 @@ from engine.data.dataset import Dataset
 from engine.errors import UserError
 from engine.graph.document import Graph
 from engine.graph.structure import Structure
+from engine.insight.archive import Archive
 from engine.training.model_file import Model
 from engine.training.network import Network
 from engine.training.run import Run
@@ -29,6 +30,7 @@ class Context:
     """Why there is no data or no run."""
     held: RunState | None = None
     """The weights, while there is no run."""
+    archive: Archive = field(default_factory=Archive)
 
     @property
     def dataset(self) -> Dataset:

@@ -1,8 +1,6 @@
 """The data as a node represents it: as a table, a scatter plot and a clustering tree."""
 
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -10,11 +8,12 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import End
 from engine.insight import charts
-from engine.insight.examples import cells, unit_names
+from engine.insight.examples import cells
 from engine.insight.inside import MOST_SIDE, NodeQuery
 from engine.insight.plane import sample
 from engine.insight.probe import kept, sample_size
 from engine.insight.query import Context
+from engine.insight.words import unit_names
 from engine.training.run import Run
 
 MOST_LEAVES = 24
@@ -97,9 +96,7 @@ class ScatterQuery(NodeQuery):
         if values.shape[1] == 1:
             values, titles = np.c_[values, np.arange(rows)], [*titles, "row"]
         elif values.shape[1] > 2:
-            # Idle BLAS threads spin for a while, on the cores that training and drawing need.
-            with _thread_pools().limit(limits=1, user_api="blas"):
-                values, share = _principal(values, kept(run, "principal", list, end))
+            values, share = _principal(values, kept(run, "principal", list, end))
             titles = ["first principal component", "second principal component"]
             caption += f", along the two directions that hold {share:.0%} of the variance"
         groups = np.zeros(rows, int) if found.classes is None else found.classes
@@ -108,13 +105,6 @@ class ScatterQuery(NodeQuery):
         return charts.Scatter(
             caption + ".", (titles[0], titles[1]), values, groups, legend, found.names, None, labelled
         )
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def _principal(values: np.ndarray, earlier: list[np.ndarray]) -> tuple[np.ndarray, float]:

@@ -9,13 +9,15 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.readout import readout
 from engine.insight import charts
-from engine.insight.examples import cells, number, pictures, to_pictures, unit_names
+from engine.insight.examples import cells, pictures, texts, to_pictures
 from engine.insight.plane import sample
 from engine.insight.probe import kept, now, rows_within
 from engine.insight.query import Context, Query
 from engine.insight.replay import over_time
+from engine.insight.words import number, unit_names
 from engine.training.answers import decisions, in_user_units, probabilities
 from engine.training.network import Network
+from engine.training.predictions import Columns
 from engine.training.run import Run
 
 Split = Literal["training", "validation", "test"]
@@ -121,7 +123,18 @@ class Examples:
     caption: str
     columns: dict[str, list[str]]
     """What the network made of each row, and then for a table the row itself."""
+    exact: Columns
+    """The same with numbers as numbers, for a spreadsheet."""
     pictures: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class _Choice:
+    order: np.ndarray
+    """Places among the outcomes."""
+    caption: str
+    columns: dict[str, list[str]]
+    exact: Columns
 
 
 @dataclass(frozen=True)
@@ -134,20 +147,22 @@ class ExamplesQuery(SplitQuery):
     def answer(self, context: Context) -> Examples:
         run = context.run
         found, words = self.outcomes(run)
-        order, caption, columns = (self._misses if found.chances is None else self._mistakes)(run, found)
-        rows, caption = found.rows[order], f"{caption} in {words}{', the worst first' * (len(order) > 1)}."
-        columns = {"row": [str(row + 1) for row in rows], **columns}
+        choice = (self._misses if found.chances is None else self._mistakes)(run, found)
+        order, rows = choice.order, found.rows[choice.order]
+        caption = f"{choice.caption} in {words}{', the worst first' * (len(order) > 1)}."
+        columns, exact = {"row": texts(rows + 1), **choice.columns}, [("row", rows + 1), *choice.exact]
         if run.dataset.x.ndim < 4:
-            own = {f"{name} " if name in columns else name: texts for name, texts in cells(run.dataset, rows).items()}
-            return Examples(caption, columns | own, None)
+            own = cells(run.dataset, rows)
+            columns |= {f"{name} " if name in columns else name: texts(column) for name, column in own.items()}
+            return Examples(caption, columns, [*exact, *own.items()], None)
         shown = pictures(run.dataset, rows)
         if run.network.readout.target == (run.analysis.input, "x") and shown.shape[1:3] == run.dataset.x.shape[2:]:
             encoder, drawn = run.dataset.encoder, found.guess[order].reshape(-1, *run.dataset.x.shape[1:])
             white = encoder.pixels.white if encoder.pixels else 1
             shown = np.concatenate([shown, to_pictures((drawn * encoder.x_scale + encoder.x_center) / white)], axis=2)
-        return Examples(caption, columns, shown)
+        return Examples(caption, columns, exact, shown)
 
-    def _mistakes(self, run: Run, found: Outcomes) -> tuple[np.ndarray, str, dict[str, list[str]]]:
+    def _mistakes(self, run: Run, found: Outcomes) -> _Choice:
         found, classes = self.classes(run, found)
         assert found.chances is not None
         chances, truth, guess = found.chances, found.truth, found.guess
@@ -161,17 +176,21 @@ class ExamplesQuery(SplitQuery):
         others = chances[order].copy()
         others[np.arange(len(order)), guess[order]] = -1
         columns = {"actual": [classes[each] for each in truth[order]]}
+        exact: Columns = [("actual", columns["actual"])]
         for title, picks in (("guess", guess[order]), ("second guess", others.argmax(axis=1))):
-            columns[title] = [f"{classes[p]} ({chances[row, p]:.0%})" for row, p in zip(order, picks, strict=True)]
-        return order, caption, columns
+            names, sure = [classes[pick] for pick in picks], chances[order, picks]
+            columns[title] = [f"{name} ({chance:.0%})" for name, chance in zip(names, sure, strict=True)]
+            exact += [(title, names), (f"probability of the {title}", sure)]
+        return _Choice(order, caption, columns, exact)
 
-    def _misses(self, run: Run, found: Outcomes) -> tuple[np.ndarray, str, dict[str, list[str]]]:
+    def _misses(self, run: Run, found: Outcomes) -> _Choice:
         sizes = np.sqrt(np.mean((found.guess - found.truth) ** 2, axis=1))
         order = np.argsort(-sizes, kind="stable")[:MOST_EXAMPLES]
-        columns = {"RMS error": sizes}
+        exact = {"RMS error": sizes[order]}
         if found.truth.shape[1] == 1:
-            columns = {"actual": found.truth[:, 0], "predicted": found.guess[:, 0]}
-        return order, "The largest misses", {title: list(map(number, v[order])) for title, v in columns.items()}
+            exact = {"actual": found.truth[order, 0], "predicted": found.guess[order, 0]}
+        columns = {title: list(map(number, values)) for title, values in exact.items()}
+        return _Choice(order, "The largest misses", columns, list(exact.items()))
 
 
 @dataclass(frozen=True)

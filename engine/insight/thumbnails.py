@@ -9,10 +9,11 @@ from engine.backends.base import Rows
 from engine.errors import UserError
 from engine.graph.document import End
 from engine.insight.boundary import Points, points
-from engine.insight.examples import pictures, to_pictures, unit_names
+from engine.insight.examples import pictures, signed, to_pictures
 from engine.insight.plane import Plane, plane_of, sample
 from engine.insight.probe import kept, output_of, rows_within, weights_of
 from engine.insight.query import Context, Query
+from engine.insight.words import unit_names
 from engine.nodes.layers import Layer
 from engine.training.run import Run
 
@@ -45,13 +46,6 @@ class CloseUp:
     """Side by side, each of one unit."""
     points: Tiles | None = None
     """To draw over a map."""
-
-
-def signed(values: np.ndarray) -> np.ndarray:
-    """Each unit divided by its own largest size."""
-    values = np.nan_to_num(values.astype(np.float32), posinf=0, neginf=0)
-    top = np.abs(values).max(axis=tuple(range(1, values.ndim)), keepdims=True)
-    return values / np.where(top > 0, top, 1)
 
 
 def weight_tiles(run: Run, key: str, units: slice, most_side: int = LARGE_PIXELS) -> Tiles | None:

@@ -1,4 +1,4 @@
-"""The numbers behind the timeline, the table of runs, their faint curves and the animation."""
+"""The numbers behind the timeline, the table of runs and their faint curves."""
 
 import math
 from dataclasses import dataclass
@@ -6,18 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.errors import UserError
-from engine.graph.analysis import Analysis
 from engine.graph.document import Graph
 from engine.graph.meaning import difference, network_meaning, settings_in_force
-from engine.insight.archive import TYPED, Record, archive_of
-from engine.insight.boundary import Points, Response, grid_of, points, response
-from engine.insight.plane import Axes, plane_of, sample
+from engine.insight.archive import TYPED, Record
+from engine.insight.curves import latest_scores
 from engine.insight.query import Context, Query
 from engine.nodes.training import Training
-from engine.training.run import Run
 
 MOST_FAINT = 6
-MOST_FRAMES = 60
 
 
 def changes(old: Graph, new: Graph) -> list[str]:
@@ -47,12 +43,13 @@ class TimelineQuery(Query):
     interval = 1 / 4
 
     def answer(self, context: Context) -> Timeline:
-        archive, run = archive_of(context), context.run
+        archive, run = context.archive, context.run
         record = archive.current
         if record is None:
-            raise UserError("Once it has trained, drag here to go back.")
+            saved = "A file holds no past. Train on to start one."
+            raise UserError(saved if run.progress.trained else "Once it has trained, drag here to go back.")
         if not record.restorable:
-            raise UserError("This network is too large to keep its past.")
+            raise UserError("There is no room to keep this network's past.")
         moments = {moment.step: moment.epoch for moment in record.moments}
         if archive.visiting:
             return Timeline(record.number, [*moments], [*moments.values()], record.place_of(archive.visiting.step))
@@ -86,7 +83,7 @@ class RunsQuery(Query):
     interval = 1 / 2
 
     def answer(self, context: Context) -> list[RunRow]:
-        archive, run = archive_of(context), context.current
+        archive, run = context.archive, context.current
         if not archive.records:
             raise UserError("Each run is listed here once it trains, with what differed from the one before.")
         rows, graphs = [], dict[int, Graph]()
@@ -99,9 +96,7 @@ class RunsQuery(Query):
             typed = ["weights set by hand"] * any(text == TYPED for _, text in progress.history.marks)
             words = ", ".join(changes(before, graph) + typed) or ("no change" if graphs else "first run")
             graphs[record.number] = graph
-            until = progress.best_epoch if progress.restored else math.inf
-            recent = [point for point in reversed(progress.history.points) if point[0] <= until][:64]
-            scores = tuple(next((p[c] for p in recent if not math.isnan(p[c])), math.nan) for c in range(2, 6))
+            scores = latest_scores(progress.history, progress.best_epoch if progress.restored else math.inf)
             differed = f"{record.origin}: {words}" if record.origin else words
             standing = progress.divergence is not None, record is archive.current, record.restorable
             rows.append(RunRow(record.number, differed, epoch, scores, record.error_is_share, *standing))
@@ -110,7 +105,7 @@ class RunsQuery(Query):
 
 def earlier_records(context: Context) -> list[Record]:
     """Other runs on the same data, and the whole of this one while it stands at an earlier moment."""
-    archive, fingerprint = archive_of(context), context.dataset.fingerprint
+    archive, fingerprint = context.archive, context.dataset.fingerprint
     others = [record for record in archive.records if record is not archive.current]
     records = [*others, *([archive.current] if archive.current and archive.visiting else [])]
     return [record for record in records if record.moments[-1].state.fingerprint == fingerprint][-MOST_FAINT:]
@@ -125,22 +120,3 @@ class EarlierCurvesQuery(Query):
         share = context.run.network.readout.task != "values"
         records = [record for record in earlier_records(context) if record.error_is_share == share]
         return {record.number: record.moments[-1].state.progress.history.table() for record in records}
-
-
-@dataclass(frozen=True)
-class AnimationQuery(Query):
-    axes: Axes = None
-
-    def answer(self, context: Context) -> tuple[Points, list[tuple[float, Response]]]:
-        """The data, and the epoch and response of each frame."""
-        run = context.run
-        plane, past = plane_of(run.dataset, self.axes), archive_of(context).before(run)
-        if not past:
-            raise UserError("Train the network first: the animation shows how its boundary came about.")
-        grid, frames = grid_of(plane), []
-        for place in sample(np.arange(len(past)), MOST_FRAMES - 1):
-            context.report("Replaying the run", place / len(past))
-            moment = past[place]
-            then = Run(Analysis(moment.graph, run.dataset.schema), run.dataset, run.device, moment.state)
-            frames.append((moment.epoch, response(then, plane, grid)))
-        return points(run.dataset, plane), [*frames, (run.elapsed, response(run, plane, grid))]

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 
 from engine.errors import UserError
-from engine.insight.archive import Archive, ArchiveContext
+from engine.insight.archive import Archive
 from engine.insight.query import Context
 from engine.insight.timeline import changes
 from engine.live import messages as m
@@ -166,15 +166,8 @@ class Session:
     def _context(self) -> Context:
         workshop = self.workshop
         held = None if workshop.run else workshop.state()
-        return ArchiveContext(
-            workshop.graph,
-            workshop.dataset,
-            workshop.run,
-            self._report,
-            workshop.why_not,
-            archive=self.archive,
-            held=held,
-        )
+        standing = workshop.graph, workshop.dataset, workshop.run
+        return Context(*standing, self._report, workshop.why_not, held, self.archive)
 
     def _answer(self, ask: m.Ask) -> None:
         self._ticket, reply = ask.ticket, m.Reply(ask.ticket, error="That has failed.")

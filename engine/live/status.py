@@ -3,13 +3,16 @@
 import math
 from dataclasses import replace
 
+from engine.data.words import rounded_text
 from engine.insight.checks.training import divergence
+from engine.insight.curves import latest_scores
 from engine.insight.probe import rows_within
 from engine.live.messages import Status
 from engine.live.workshop import Workshop
 from engine.training.run import Run
 
 AFRESH_MULTIPLY_ADDS = 1e9
+CIRCUIT = "Press F8 to step through the values and gradients. With no loss, there is nothing to train."
 
 
 def status_of(workshop: Workshop, revision: int, training: bool, seconds: float) -> Status:
@@ -21,7 +24,7 @@ def status_of(workshop: Workshop, revision: int, training: bool, seconds: float)
         return replace(status, waiting=workshop.why_not, trained=held is not None, epoch=epoch, step=step)
     return replace(
         status,
-        waiting=run.obstacle,
+        waiting=CIRCUIT if run.obstacle and not training and _is_circuit(run) else run.obstacle,
         outcome=_outcome(run) if run.finished else None,
         diverged=run.progress.divergence is not None,
         trained=run.progress.trained,
@@ -31,6 +34,12 @@ def status_of(workshop: Workshop, revision: int, training: bool, seconds: float)
         device=run.device.name,
         scores=_scores(run),
     )
+
+
+def _is_circuit(run: Run) -> bool:
+    """Arithmetic on free parameters is built to be stepped through, so its lack of a loss is no oversight."""
+    analysis = run.analysis
+    return not analysis.losses and all(analysis.graph[key].type == "parameter" for key, _ in analysis.arrays)
 
 
 def _outcome(run: Run) -> str:
@@ -56,16 +65,13 @@ def _scores(run: Run) -> str:
         splits = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
         errors = {name: network.score(run.data, rows)[1] for name, rows in splits.items()}
     else:
-        recent = run.progress.history.points[:-64:-1]
-        columns = {"training": 3, "validation": 5}
-        errors = {name: next((p[c] for p in recent if not math.isnan(p[c])), math.nan) for name, c in columns.items()}
+        _, training, _, validation = latest_scores(run.progress.history)
+        errors = {"training": training, "validation": validation}
     if run.progress.restored:
         errors = {f"{name} (chose the epoch)" if name == "validation" else name: e for name, e in errors.items()}
     values = network.readout.task == "values"
     parts = [
-        f"{name} {error:,.{4 if error < 1e4 else 0}{'g' if error < 1e4 else 'f'}}"
-        if values
-        else f"{name} {1 - error:.1%}"
+        f"{name} {rounded_text(error)}" if values else f"{name} {1 - error:.1%}"
         for name, error in errors.items()
         if math.isfinite(error)
     ]

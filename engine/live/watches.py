@@ -3,7 +3,10 @@
 import time
 import traceback
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +29,26 @@ class _Watch:
     answered: float = 0
     cost: float = 0
     broken: bool = False
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """Woken by one product, the others would spin for a tenth of a second on cores that training and drawing need."""
+    return _thread_pools().limit(limits=1, user_api="blas")
+
+
+def _picture(name: str, query: Query, context: Context, revision: int) -> Picture:
+    try:
+        with np.errstate(all="ignore"):  # A run on its way to diverging overflows every view.
+            return Picture(name, revision, query.answer(context), kind=type(query))
+    except UserError as error:
+        return Picture(name, revision, excuse=str(error), kind=type(query))
 
 
 class Watches:
@@ -63,19 +86,13 @@ class Watches:
             due = fair is None or start - watch.answered >= max(watch.query.interval * patience, watch.cost / fair)
             if watch.broken or not (watch.edited or (watch.trained and due)):
                 continue
-            events: list[Picture | Fault]
-            kind = type(watch.query)
             try:
-                with np.errstate(all="ignore"):  # A run on its way to diverging overflows every view.
-                    events = [Picture(name, revision, watch.query.answer(context), kind=kind)]
-            except UserError as error:
-                events = [Picture(name, revision, excuse=str(error), kind=kind)]
+                with nullcontext() if share is None else _one_blas_thread():
+                    events: list[Picture | Fault] = [_picture(name, watch.query, context, revision)]
             except Exception:
                 watch.broken = True
-                events = [
-                    Picture(name, revision, excuse="This view has failed.", kind=kind),
-                    Fault(traceback.format_exc()),
-                ]
+                failure = Picture(name, revision, excuse="This view has failed.", kind=type(watch.query))
+                events = [failure, Fault(traceback.format_exc())]
             # The first answer pays for set-up, so it says little about the next.
             watch.cost = (time.perf_counter() - start) * (0.1 if watch.edited else 1)
             watch.edited, watch.trained, watch.answered = False, False, start

@@ -9,7 +9,7 @@ import numpy as np
 from engine.insight.debugger.spot import Spot, under, window_of
 from engine.insight.debugger.text import MOST_TERMS, chain, factor, listed, products, written, written_rule
 from engine.insight.debugger.trace import Trace, evaluate
-from engine.insight.examples import index_text, number
+from engine.insight.words import index_text, number
 from engine.ir.instructions import Map
 from engine.nodes.class_losses import CrossEntropy
 from engine.nodes.elementwise import Elementwise

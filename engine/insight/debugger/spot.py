@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.insight.debugger.text import chain, factor
 from engine.insight.debugger.trace import Trace
-from engine.insight.examples import index_text, number
+from engine.insight.words import index_text, number
 from engine.ir.instructions import Pool, Product
 from engine.ir.values import Window
 

@@ -12,9 +12,9 @@ from engine.insight.debugger.explain import explain, explain_update
 from engine.insight.debugger.spot import Spot, under, window_of
 from engine.insight.debugger.text import listed
 from engine.insight.debugger.trace import Trace, trace_of
-from engine.insight.examples import index_text, number, unit_names
+from engine.insight.examples import signed
 from engine.insight.query import Context, Query
-from engine.insight.thumbnails import signed
+from engine.insight.words import index_text, number, unit_names
 from engine.program.lowering import Slot
 from engine.training.gradient_check import check_gradients
 

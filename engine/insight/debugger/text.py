@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from engine.insight.examples import number
+from engine.insight.words import number
 from engine.ir.formula import Formula
 
 CHOICE, COMPARISON, SUM, PRODUCT, ATOM = range(5)

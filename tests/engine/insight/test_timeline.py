@@ -3,12 +3,14 @@ import pytest
 
 from engine.graph.file import read_graph
 from engine.insight import timeline
+from engine.insight.animation import AnimationQuery
 from engine.insight.archive import Archive
 from engine.insight.boundary import ResponseQuery
 from engine.insight.curves import CurvesQuery
 from engine.insight.descent import ContoursQuery
 from engine.insight.inside import ValuesOverTimeQuery
 from engine.insight.results import ErrorsOverTimeQuery
+from engine.insight.shelf import Shelf
 from engine.live import messages as m
 from engine.paths import GRAPHS
 from tests.support.insight import Trainer, ask
@@ -96,13 +98,38 @@ def test_moments_are_thinned_to_the_budget_but_each_run_keeps_its_ends():
     for _ in range(3):
         trainer.do("reset", "train")
         held = [moment for record in archive.records for moment in record.moments]
-        assert len(held) > 6 and sum(moment.size for moment in held) <= 200_000
+        assert len(held) > 6 and sum(moment.memory for moment in held) <= 200_000
     assert [(record.moments[0].step, record.moments[-1].step) for record in archive.records] == [(0, 150)] * 3
 
 
-def test_a_network_too_large_for_the_budget_keeps_only_its_curves():
+def test_a_network_too_large_for_memory_is_kept_on_disk_and_forks_exactly(tmp_path):
+    trainer = Trainer(net(400))
+    size = trainer.run.store.flat.nbytes
+    archive = trainer.session.archive = Archive(4 * size, Shelf(9 * size, tmp_path))
+    original = trainer.do("train").run.state()
+    moments = archive.current.moments
+    assert 4 < len(moments) <= 9 and sum(moment.memory for moment in moments) <= 4 * size
+    assert not list(tmp_path.iterdir())
+    assert_same_bits(
+        back(trainer, 1, moments[2].step).run.state().arrays, at_step(net(400), moments[2].step).state().arrays
+    )
+    assert_same_bits(trainer.do("train").run.state().arrays, original.arrays)
+
+
+def test_a_model_that_was_opened_says_that_its_past_was_not_saved():
+    trainer = Trainer(net()).do(
+        m.Open(net(), trained(net(), backend="cpu").state()), m.Watch("t", timeline.TimelineQuery())
+    )
+    assert "holds no past" in [event for event in trainer.events if isinstance(event, m.Picture)][-1].excuse
+
+
+@pytest.mark.parametrize("disk", ["small", "unwritable"])
+def test_a_network_too_large_for_the_disk_too_keeps_only_its_curves(disk, tmp_path):
+    (tmp_path / "file").touch()
     trainer = Trainer(net())
-    trainer.session.archive = Archive(budget=4000)
+    trainer.session.archive = Archive(
+        4000, Shelf(100, tmp_path) if disk == "small" else Shelf(folder=tmp_path / "file")
+    )
     (row,) = trainer.do("train").ask(timeline.RunsQuery())
     assert row.epochs == 30 and not row.restorable
     assert back(trainer, 1, 0).run.progress.step == 150
@@ -154,6 +181,6 @@ def test_feature_maps_over_time_are_their_means():
 
 def test_the_animation_runs_from_the_start_to_the_present():
     trainer = Trainer(net()).do("train")
-    _, frames = trainer.ask(timeline.AnimationQuery())
+    _, frames = trainer.ask(AnimationQuery())
     assert (len(frames), frames[0][0], frames[-1][0]) == (60, 0, 30)
     np.testing.assert_array_equal(frames[0][1].values, ask(at_step(net(), 0), ResponseQuery()).values)
