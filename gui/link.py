@@ -2,8 +2,9 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -14,14 +15,12 @@ from engine.insight.query import Query
 from engine.live import messages as m
 from engine.live.process import TrainerProcess
 from engine.training.state import RunState
+from gui.turns import Turns
+from gui.watchdog import Watchdog
 
 POLL_MS = 8
 IDLE_POLL_MS = 50
 IDLE_AFTER_SECONDS = 3
-CRASH_LOOP_SECONDS = 20
-CHECK_SECONDS = 1.0
-STUCK_AFTER_CHECKS = 8
-"""Counted rather than timed, so that a machine that wakes from sleep does not blame the trainer."""
 
 
 @dataclass(frozen=True)
@@ -53,8 +52,7 @@ class TrainerLink(QObject):
         self._graph = Graph()
         self._standing: dict[object, m.Command] = {}
         """What a restarted trainer has to be told again."""
-        self._pictures: dict[str, m.Picture] = {}
-        """The newest of each that has yet to be shown, longest waiting first."""
+        self.turns = Turns(self)
         self._watchers: dict[str, tuple[type[Query], Callable[[m.Picture], None]]] = {}
         self._requests: dict[int, _Request] = {}
         self._tickets = count(1)
@@ -62,9 +60,7 @@ class TrainerLink(QObject):
         self._arrived = deque[m.Event]()
         self._working = False
         """The trainer has announced slow work, such as a download, in which it may well wait."""
-        self._next_check, self._standstills = time.monotonic() + CHECK_SECONDS, 0
-        self._crashed, self._crashed_at = -float("inf"), (0, -1)
-        """The time of the last mishap, and the run and step of the checkpoint that it left."""
+        self._watchdog = Watchdog()
         self._keep_training = False
         self._first_run, self._runs_before, self._runs = 1, 0, 0
         """Each trainer counts its runs from 1. These keep the window's numbers going through a restart."""
@@ -144,26 +140,24 @@ class TrainerLink(QObject):
             self._timer.setInterval(interval)
         # Queued, so that a handler that fails or polls again neither loses the rest nor puts them out of order.
         self._arrived += (event for event in events if not isinstance(event, m.Picture))
-        self._pictures |= {event.name: event for event in events if isinstance(event, m.Picture)}
         while self._arrived:
             self._take(self._arrived.popleft())
-        # While it trains the views take turns, so that no one frame has to draw them all.
-        for name in list(self._pictures)[: 1 if self.status.training else None]:
-            if picture := self._pictures.pop(name, None):
-                self._take(picture)
+        for name, picture in {event.name: event for event in events if isinstance(event, m.Picture)}.items():
+            self.draw(name, partial(self._take, picture))
+        status = self.status
+        owed = status.revision != self.revision or bool(self._requests) or (status.training and not status.waiting)
         if self._timer.isActive() and self.process.ended:
             self._recover("stopped unexpectedly")
-        elif self._timer.isActive() and self._stuck():
+        elif self._timer.isActive() and self._watchdog.finds_stuck(self.process, awaited=owed and not self._working):
             self._recover("was stuck")
 
-    def _stuck(self) -> bool:
-        if time.monotonic() < self._next_check:
-            return False
-        self._next_check, status = time.monotonic() + CHECK_SECONDS, self.status
-        owed = status.revision != self.revision or self._requests or (status.training and not status.waiting)
-        still = self.process.at_a_standstill(awaited=bool(owed) and not self._working)
-        self._standstills = self._standstills + 1 if still else 0
-        return self._standstills >= STUCK_AFTER_CHECKS
+    def draw(self, name: Hashable, job: Callable[[], object]) -> None:
+        """At once or, while it trains and pictures keep coming, in its turn."""
+        if self.status.training:
+            self.turns.add(name, job)
+        else:
+            self.turns.drop(name)
+            job()
 
     def _number(self, run: int) -> int:
         run = self._first_run if run == 1 else self._runs_before + run
@@ -173,7 +167,7 @@ class TrainerLink(QObject):
     def _take(self, event: m.Event) -> None:
         if getattr(event, "revision", self._opened_at) < self._opened_at:
             return
-        self._standstills = 0
+        self._watchdog.heard()
         match event:
             case m.Status():
                 self.status = replace(event, run=self._number(event.run))
@@ -203,9 +197,7 @@ class TrainerLink(QObject):
         """Restart the trainer and train on, unless that has just been tried in vain."""
         state, training = self.checkpoint.state, self.status.training and self._keep_training
         place = self.checkpoint.run, state.progress.step if state else 0
-        again = time.monotonic() - self._crashed < CRASH_LOOP_SECONDS or (training and place == self._crashed_at)
-        self._crashed, self._crashed_at = time.monotonic(), place
-        if not again:
+        if not self._watchdog.note_mishap(place, training=training):
             self.restart()
             if training:
                 self.send(m.Control("train"))
@@ -225,7 +217,8 @@ class TrainerLink(QObject):
     def restart(self) -> None:
         self.close()
         self.process = TrainerProcess()
-        self.revision = self._standstills = 0
+        self.revision = 0
+        self._watchdog.heard()
         self._first_run, self._runs_before = self.checkpoint.run or self._runs + 1, self._runs
         self._timer.start()
         for command in list(self._standing.values()):
@@ -236,7 +229,7 @@ class TrainerLink(QObject):
         self._timer.stop()
         self.process.stop()
         self._arrived.clear()
-        self._pictures.clear()
+        self.turns.clear()
         self._working = False
         self.busy.emit(m.Busy(None))
         requests, self._requests = self._requests, {}

@@ -23,10 +23,11 @@ PORT = 4.5
 THUMBNAIL = 64
 NOTE_WIDTH = 320
 
-# Okabe and Ito's colours, then Paul Tol's, ordered so that the first few differ most.
+# Okabe and Ito's colours, then Paul Tol's, ordered so that the first few differ most. The first two are those of
+# negative and positive, as a lone score stands for the second class when it is positive.
 _CLASSES = (
-    "#1f83d0",
     "#ee8a12",
+    "#1f83d0",
     "#009e73",
     "#cc79a7",
     "#d9c62b",
@@ -82,9 +83,6 @@ class Theme:
 
     def category(self, name: str) -> QColor:
         return QColor(_CATEGORIES.get(name, _CATEGORIES["Other"]))
-
-    def class_color(self, index: int) -> QColor:
-        return class_color(index)
 
     @property
     def signed(self) -> np.ndarray:

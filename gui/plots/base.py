@@ -1,5 +1,6 @@
 """A panel that shows the trainer's answers to a query for as long as it is on screen."""
 
+from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -29,7 +30,7 @@ class LivePanel(QWidget):
         self.link = link
         self.watching = False
         self.answer: Any = None
-        self.channel = f"{type(self).__name__} {id(self)}"
+        self._channel = f"{type(self).__name__} {id(self)}"
         self.excuse = plain_label("Starting…")
         self.excuse.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.excuse.setMargin(18)
@@ -57,10 +58,14 @@ class LivePanel(QWidget):
             self.requery()
 
     def requery(self) -> None:
+        self.follow("main", self.query, self.receive)
+
+    def follow(self, name: str, query: Callable[[], Query], show: Callable[[Picture], None]) -> None:
+        """Watch a query only while the panel is on screen."""
         if self.watching:
-            self.link.watch(self.channel, self.query(), self.receive)
+            self.link.watch(f"{self._channel} {name}", query(), show)
         else:
-            self.link.unwatch(self.channel)
+            self.link.unwatch(f"{self._channel} {name}")
 
     def receive(self, picture: Picture) -> None:
         self.answer = picture.answer

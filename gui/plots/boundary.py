@@ -50,10 +50,7 @@ class BoundaryPanel(LivePanel):
 
     def requery(self) -> None:
         super().requery()
-        if self.watching:
-            self.link.watch(f"{self.channel} response", ResponseQuery(self.axes), self._receive_response)
-        else:
-            self.link.unwatch(f"{self.channel} response")
+        self.follow("response", lambda: ResponseQuery(self.axes), self._receive_response)
 
     def receive(self, picture: Picture) -> None:
         # Every edit brings the points again, and drawing them anew would hold up the boundary.

@@ -43,7 +43,6 @@ class BoundaryPlot(Plot):
         self.curve = self.line("prediction")
         self._targets = (0.0, 1.0)
         self._area = QRectF()
-        self.read_out, self.table = self._read_out, self._table
 
     def show_points(self, points: Points) -> None:
         self.points, plane, colors = points, points.plane, theme.theme()
@@ -122,7 +121,7 @@ class BoundaryPlot(Plot):
             reach = 10 * self._area.height()
             line = line.clip(self._area.top() - reach, self._area.bottom() + reach)
             across = self._area.left() + (np.arange(len(line)) + 0.5) * self._area.width() / len(line)
-            self.curve.setData(across, line, pen=self.pen(theme.theme().text, 2))
+            self.curve.trace(across, line, self.pen(theme.theme().text, 2))
 
     def _values(self) -> np.ndarray | None:
         points, response = self.points, self.response
@@ -130,7 +129,7 @@ class BoundaryPlot(Plot):
             return None
         return response.values if response.values.ndim == len(response.extent) + bool(points.classes) else None
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         points, values = self.points, self._values()
         if points is None or values is None:
             return self.coordinates(x, y)
@@ -144,11 +143,11 @@ class BoundaryPlot(Plot):
             return "\n".join([*lines, f"predicted {points.target} {rounded_text(float(here))}"])
         return "\n".join([*lines, *(f"{points.classes[i]}: {here[i]:.0%}" for i in np.argsort(-here)[:2])])
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         """The response at each cell."""
         points, values = self.points, self._values()
         if points is None or values is None:
-            return self._drawn_table()
+            return super().table()
         places = points.plane.place(points.plane.grid(len(values)))
         names = [f"probability_{name}" for name in points.classes] or ["prediction"]
         columns = np.hstack([places, values.reshape(len(places), -1)]).T

@@ -1,6 +1,7 @@
 """The Errors panel: training and validation loss and error, by epoch."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -17,7 +18,9 @@ from gui import theme
 from gui.link import TrainerLink
 from gui.plots.base import LivePanel
 from gui.plots.legend import Entry
+from gui.plots.line import Line
 from gui.plots.plot import Plot
+from gui.plots.ranges import round_up
 
 MOST_POINTS = 300
 MOST_MARKS = 12
@@ -38,12 +41,6 @@ def thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x[kept], y[kept]
 
 
-def round_up(value: float) -> float:
-    """To one of a few round numbers, so that an axis moves in rare jumps and not at every frame."""
-    unit = 10 ** np.floor(np.log10(value))
-    return float(unit * next(step for step in (1, 1.5, 2, 3, 4, 5, 6, 8, 10, 11) if unit * step >= value))
-
-
 class HistoryPlot(Plot):
     """One measure, `loss` or `error`, for both splits."""
 
@@ -54,11 +51,10 @@ class HistoryPlot(Plot):
         self.lines = {split: self.line(split) for split in ("training", "validation")}
         self.earlier: dict[int, np.ndarray] = {}
         """Other runs' histories, by their numbers."""
-        self._faint: list[pg.PlotDataItem] = []
+        self._faint: list[Line] = []
         self._faint_for: tuple[object, ...] = (None,)
         self._marks: list[pg.InfiniteLine] = []
         self._marked: object = None
-        self.read_out, self.table, self.extend_menu = self._read_out, self._table, self._add_scale
         self.disableAutoRange()
 
     def series(self, curves: Curves) -> dict[str, np.ndarray]:
@@ -72,20 +68,19 @@ class HistoryPlot(Plot):
         drawn = []
         for (split, values), color in zip(self.series(curves).items(), (colors.train, colors.validation), strict=True):
             x, y = self._points(curves.table[:, 0], values)
-            dots = {"symbol": "o" if len(y) <= FEW_POINTS else None, "symbolSize": 5, "symbolPen": None}
-            self.lines[split].setData(x, y, pen=self.pen(color, 1.6), symbolBrush=color, **dots)
+            self.lines[split].trace(x, y, self.pen(color, 1.6), dotted=len(y) <= FEW_POINTS)
             entries += [Entry(split, color)] if len(y) else []
             drawn.append(y)
         self._draw_earlier(curves)
         self.key.set_entries(entries + [Entry("earlier runs", theme.faded(colors.muted, FAINT))] * bool(self.earlier))
         # The start of an earlier run sets the scale with this one, but not whatever it blew up to.
-        starts = [line.yData[:1] for line in self._faint if line.yData is not None]
+        starts = [line.yData[:1] for line in self._faint]
         epochs = np.concatenate([curves.table[:, 0], *(table[-1:, 0] for table in self.earlier.values())])
         self._fit(epochs, np.concatenate(drawn + starts))
         self._mark(curves)
 
     def _points(self, epochs: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return thinned(epochs, np.where(values > 0, values, np.nan) if self.logarithmic else values)
+        return thinned(epochs, np.log10(np.where(values > 0, values, np.nan)) if self.logarithmic else values)
 
     def _draw_earlier(self, curves: Curves) -> None:
         colors = theme.theme()
@@ -98,14 +93,15 @@ class HistoryPlot(Plot):
             series = self.series(replace(curves, table=table)).values()
             for values, color in zip(series, (colors.train, colors.validation), strict=True):
                 self._faint.append(line := self.line())
-                line.setData(*self._points(table[:, 0], values), pen=self.pen(theme.faded(color, FAINT), 1))
+                line.trace(*self._points(table[:, 0], values), self.pen(theme.faded(color, FAINT), 1))
                 line.setZValue(-1)
 
     def _fit(self, epochs: np.ndarray, values: np.ndarray) -> None:
-        low, high = min(0, values.min(initial=0)), round_up(values.max(initial=0) or 1)
-        if self.logarithmic and len(values):
-            low, high = np.floor(np.log10(values.min())), np.log10(high) + 0.1
-        self.setRange(xRange=(0, round_up(epochs.max(initial=1))), yRange=(low, high), padding=0.02)
+        if not self.logarithmic:
+            up = min(0, values.min(initial=0)), round_up(values.max(initial=0) or 1)
+        else:
+            up = (np.floor(values.min()), np.log10(round_up(10 ** values.max())) + 0.1) if len(values) else (-1, 0)
+        self.frame((0, round_up(epochs.max(initial=1))), up, 0.02)
 
     def _mark(self, curves: Curves) -> None:
         marks = curves.marks[-MOST_MARKS:] + ([(curves.best_epoch, "best")] if curves.best_epoch else [])
@@ -123,19 +119,19 @@ class HistoryPlot(Plot):
                 label = pg.InfLineLabel(line, text, position=0.92 - 0.14 * (place % 4), color=muted)
                 label.setFont(theme.font(10))
 
-    def _add_scale(self, menu: QMenu) -> None:
+    def extend_menu(self, menu: QMenu) -> None:
+        menu.addSeparator()
         action = menu.addAction("Logarithmic scale", self._toggle_scale)
         action.setCheckable(True)
         action.setChecked(self.logarithmic)
 
     def _toggle_scale(self) -> None:
         self.logarithmic = not self.logarithmic
-        self.setLogMode(y=self.logarithmic)
-        self.disableAutoRange()
+        self.getAxis("left").setLogMode(False, self.logarithmic)
         if self.curves:
             self.show_curves(self.curves)
 
-    def _read_out(self, x: float, _y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         if self.curves is None or not len(self.curves.table):
             return ""
         epochs = self.curves.table[:, 0]
@@ -145,7 +141,7 @@ class HistoryPlot(Plot):
         edits = [text for epoch, text in self.curves.marks if abs(epoch - x) <= 0.01 * epochs[-1]]
         return "\n".join([f"epoch {rounded_text(epochs[row])}", *lines, *edits[-3:]])
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         assert self.curves is not None
         series = self.series(self.curves).items()
         return [("epoch", self.curves.table[:, 0]), *((f"{split} {self.titles[1]}", y) for split, y in series)]
@@ -167,10 +163,7 @@ class CurvesPanel(LivePanel):
 
     def requery(self) -> None:
         super().requery()
-        if self.watching:
-            self.link.watch(f"{self.channel} earlier", EarlierCurvesQuery(), self._receive_earlier)
-        else:
-            self.link.unwatch(f"{self.channel} earlier")
+        self.follow("earlier", EarlierCurvesQuery, self._receive_earlier)
         self.watching_changed.emit(self.watching)
 
     def _receive_earlier(self, picture: Picture) -> None:
@@ -181,4 +174,4 @@ class CurvesPanel(LivePanel):
 
     def present(self, answer: Curves) -> None:
         for plot in self.plots:
-            plot.show_curves(answer)
+            self.link.draw(plot, partial(plot.show_curves, answer))

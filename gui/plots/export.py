@@ -1,13 +1,40 @@
-"""Draws a plot for a picture file."""
+"""Exports a plot or a table, from its context menu."""
 
-from collections.abc import Iterator
+import html
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QPoint, QRectF, Qt
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QGraphicsItem, QGraphicsView
+from PySide6.QtWidgets import QGraphicsItem, QGraphicsView, QMenu, QToolTip, QWidget
 
+from engine.errors import UserError
+from engine.files import write_bytes
+from engine.training.predictions import Columns, csv_text
 from gui import theme
+from gui.shell.dialogs import ask_save_path
+
+
+def menu(widget: QWidget, name: str, kinds: Iterable[str], save: Callable[[Path], None]) -> QMenu:
+    def export(kind: str) -> None:
+        if path := ask_save_path(widget, f"Export as {kind}", Path(f"{name}.{kind.lower()}"), kind):
+            try:
+                save(path)
+            except UserError as error:
+                words = f"<p>{html.escape(str(error))}</p>"
+                QToolTip.showText(widget.mapToGlobal(QPoint()), words, widget, msecShowTime=9000)
+
+    made = QMenu(widget)
+    made.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for kind in kinds:
+        made.addAction(f"Export as {kind}…", partial(export, kind))
+    return made
+
+
+def save_table(path: Path, columns: Columns) -> None:
+    write_bytes(path, csv_text(columns).encode())
 
 
 @contextmanager

@@ -35,7 +35,6 @@ class Legend(QGraphicsWidget):
         if tuple(entries) != self.entries:
             self.entries = tuple(entries)
             self.fit()
-        self.update()
 
     def _places(self) -> Iterator[tuple[Entry, str, float, float]]:
         metrics, x, y = QFontMetricsF(theme.plot_font(11)), 0.0, 0.0

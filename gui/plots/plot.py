@@ -1,7 +1,6 @@
 """The plot that every panel uses: themed, with a legend, a hover read-out and export."""
 
 import html
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -9,33 +8,30 @@ import numpy as np
 import pyqtgraph as pg
 import PySide6  # noqa: F401  (pyqtgraph takes whichever Qt binding is already loaded)
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
-from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QGuiApplication, QPainter
-from PySide6.QtWidgets import QLabel, QMenu, QToolTip
+from PySide6.QtGui import QColor, QContextMenuEvent, QFontMetrics, QGuiApplication, QPainter, QPen
+from PySide6.QtWidgets import QLabel, QMenu
 
 from engine.data.words import rounded_text
-from engine.errors import UserError
-from engine.files import write_bytes
-from engine.training.predictions import Columns, csv_text
+from engine.training.predictions import Columns
 from gui import theme
 from gui.canvas.figure import save_picture
 from gui.plots import export
 from gui.plots.legend import Legend
-from gui.shell.dialogs import ask_save_path
+from gui.plots.line import Line
+from gui.plots.ranges import Span, steady
 from gui.widgets import having
 
 pg.setConfigOptions(imageAxisOrder="row-major", antialias=True, segmentedLineMode="on")
 
 
 class Plot(pg.PlotWidget):
-    """Set `read_out` and `table` to say what hovering shows and what CSV export writes."""
+    """Write `read_out` and `table` to say what hovering shows and what CSV export writes."""
 
     def __init__(self, name: str = "plot") -> None:
         super().__init__(enableMenu=False)
         self.file_name = name
         self.titles = ("", "")
-        self.read_out: Callable[[float, float], str] = self.coordinates
-        self.table: Callable[[], Columns] = self._drawn_table
-        self.extend_menu: Callable[[QMenu], object] | None = None
+        self._frame: tuple[Span, Span, float] | None = None
         self.key = Legend()
         """The legend: call `set_entries`."""
         item = self.getPlotItem()
@@ -67,21 +63,37 @@ class Plot(pg.PlotWidget):
             self.titles = x, y
             self._restyle()
 
-    def line(self, name: str = "") -> pg.PlotDataItem:
-        """An empty curve, to give a `pen` and data. A NaN leaves a gap."""
-        return self.getPlotItem().plot(name=name, connect="finite")
+    def frame(self, across: Span, up: Span, padding: float = 0) -> None:
+        if (across, up, padding) != self._frame:
+            self._frame = across, up, padding
+            self.setRange(xRange=across, yRange=up, padding=padding)
+
+    def frame_steadily(self, across: Span, up: Span, padding: float = 0) -> None:
+        """For values that wander as it trains."""
+        old_across, old_up, _ = self._frame or (across, up, 0)
+        self.frame(steady(old_across, across), steady(old_up, up), padding)
+
+    def line(self, name: str = "") -> Line:
+        self.addItem(line := Line(name), ignoreBounds=True)
+        return line
 
     @staticmethod
-    def pen(color: QColor, width: float = 1.8, *, dashed: bool = False) -> object:
+    def pen(color: QColor, width: float = 1.8, *, dashed: bool = False) -> QPen:
         width *= QGuiApplication.primaryScreen().devicePixelRatio()  # These pens count in the screen's own pixels.
         return pg.mkPen(color, width=width, style=Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
+
+    def read_out(self, x: float, y: float) -> str:
+        return self.coordinates(x, y)
+
+    def extend_menu(self, menu: QMenu) -> None:
+        """Add entries to those for export."""
 
     def coordinates(self, x: float, y: float) -> str:
         return f"{self.titles[0]} {rounded_text(x)}\n{self.titles[1]} {rounded_text(y)}"
 
     def save(self, path: Path) -> None:
         if path.suffix.lower() == ".csv":
-            write_bytes(path, csv_text(self.table()).encode())
+            export.save_table(path, self.table())
         else:
             save_picture(path, self.viewport().size().toSizeF(), partial(export.draw, self))
 
@@ -117,25 +129,11 @@ class Plot(pg.PlotWidget):
         super().leaveEvent(event)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        menu = QMenu(self)
-        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        if self.extend_menu:
-            self.extend_menu(menu)
-            menu.addSeparator()
-        for kind in ("PNG", "SVG", "CSV"):
-            menu.addAction(f"Export as {kind}…", partial(self.export_as, kind))
+        menu = export.menu(self, self.file_name, ("PNG", "SVG", "CSV"), self.save)
+        self.extend_menu(menu)
         menu.popup(event.globalPos())
 
-    def export_as(self, kind: str) -> None:
-        if path := ask_save_path(self, f"Export as {kind}", Path(f"{self.file_name}.{kind.lower()}"), kind):
-            try:
-                self.save(path)
-            except UserError as error:
-                QToolTip.showText(
-                    self.mapToGlobal(QPoint()), f"<p>{html.escape(str(error))}</p>", self, msecShowTime=9000
-                )
-
-    def _drawn_table(self) -> Columns:
+    def table(self) -> Columns:
         """Every point of every curve and scatter, a row each."""
         drawn = [(item.name() or "", *item.getData()) for item in self.getPlotItem().listDataItems()]
         drawn = [(name, x[: len(y)], y) for name, x, y in drawn if y is not None]

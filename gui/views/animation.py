@@ -11,7 +11,7 @@ from PySide6.QtGui import QImage, QPainter
 from engine.errors import UserError
 from engine.files import write_bytes
 from engine.insight.boundary import Points, Response
-from engine.insight.examples import number
+from engine.insight.words import number
 from gui import theme
 from gui.plots import export
 from gui.plots.boundary_plot import BoundaryPlot

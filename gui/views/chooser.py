@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QStackedWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from engine.insight import charts
 from engine.insight.descent import Contours
@@ -13,7 +13,7 @@ from engine.insight.query import Query
 from engine.insight.results import Confusion, Examples
 from gui.link import TrainerLink
 from gui.plots.base import LivePanel, plain_label
-from gui.views.controls import bar, combo, offer
+from gui.views.controls import bar, column, combo, offer
 from gui.views.figures import contours, diagram, examples, grids, plain
 
 FIGURES: dict[type, Callable[[], Any]] = {
@@ -65,11 +65,7 @@ class ChooserPanel(QWidget):
         self.link, self._views, self.chooser = link, views, combo("What to show", views)
         self.stage = _Stage(link, self.query, self.adopt)
         self.controls = bar(self.chooser, stretching=[self.chooser])
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addLayout(self.controls)
-        column.addWidget(self.stage, 1)
+        self.setLayout(column(self.controls, self.stage))
         self.setBackgroundRole(self.palette().ColorRole.Base)
         self.setAutoFillBackground(True)
         self.chooser.activated.connect(self.refresh)

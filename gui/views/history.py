@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
-from engine.insight.timeline import AnimationQuery
+from engine.insight.animation import AnimationQuery
 from engine.live.messages import Control
 from gui.actions import Action
 from gui.shell.dialogs import ask_save_path

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Callable
 
-from engine.insight.examples import number
+import numpy as np
+
 from engine.insight.timeline import RunRow, RunsQuery
+from engine.insight.words import number
+from engine.training.predictions import Columns
 from gui.link import TrainerLink
 from gui.plots.base import LivePanel, plain_label
-from gui.views.controls import Table, bar, button
+from gui.views.controls import bar, button
+from gui.views.table import Table
 from gui.views.timeline import Traveller
 
 
@@ -19,13 +23,24 @@ def _loss(value: float) -> str:
     return "" if math.isnan(value) else number(value)
 
 
+def _exact(rows: list[RunRow]) -> Columns:
+    scores = "training loss", "training error", "validation loss", "validation error"
+    return [
+        ("run", [row.number for row in rows]),
+        ("epochs", np.array([row.epochs for row in rows])),
+        *zip(scores, np.array([row.scores for row in rows]).T, strict=True),
+        ("diverged", ["yes" if row.diverged else "no" for row in rows]),
+        ("what differed", [row.differed for row in rows]),
+    ]
+
+
 class RunsPanel(LivePanel):
     answer: list[RunRow] | None
 
     def __init__(self, link: TrainerLink, traveller: Traveller, new_weights: Callable[[], None]) -> None:
         super().__init__(link)
         self._traveller = traveller
-        self.table, hint = Table(), plain_label("Earlier runs also show as faint curves under Errors.")
+        self.table, hint = Table("runs"), plain_label("Earlier runs also show as faint curves under Errors.")
         self.restore = button("Restore", "Go to the end of the selected run, with its graph and weights", self._restore)
         again = button("Reset with new weights", "Start again from the next seed (Ctrl+Shift+R)", new_weights)
         self.body.addWidget(self.table, 1)
@@ -37,7 +52,7 @@ class RunsPanel(LivePanel):
         return RunsQuery()
 
     def present(self, answer: list[RunRow]) -> None:
-        rows = answer[::-1]
+        rows, self.table.exact = answer[::-1], _exact(answer)
         self.table.fill(
             {
                 "run": [f"{row.number}{' (now)' * row.current}" for row in rows],

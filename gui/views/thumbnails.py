@@ -16,8 +16,8 @@ from gui.workbench import Workbench
 AREA = QRectF(0, 0, 232, 120)
 """Twice a card's room, for dense screens and zooming in."""
 MOST_CARDS = 48
-TURNS, TURN_MS = 8, 10
-"""Cards are redrawn a few at a time, over this many turns, so that no one frame pays for them all."""
+TURNS = 16
+"""The cards are redrawn in at most this many turns."""
 LARGE, MARGIN, LINE = 200, 10, 18
 
 
@@ -78,8 +78,6 @@ class Thumbnails(QObject):
         self._query: ThumbnailsQuery | None = None
         self._hovered: CloseUpQuery | None = None
         self._stale: dict[str, None] = {}
-        self._turns = QTimer(self, interval=TURN_MS)
-        self._turns.timeout.connect(self._draw_some)
         self._soon = QTimer(self, singleShot=True, interval=60)
         self._soon.timeout.connect(self._watch)
         for signal in (canvas.view_changed, bench.document.analysis_changed):
@@ -139,16 +137,15 @@ class Thumbnails(QObject):
                 self._draw(key)
             elif old.kind != tiles.kind or not np.array_equal(old.values, tiles.values, equal_nan=True):
                 self._stale[key] = None
-        if self._stale and not self._turns.isActive():
-            self._turns.start()
+        self._link.turns.add(self, self._draw_some)
 
     def _draw_some(self) -> None:
         for key in list(self._stale)[: 1 + len(self._query.keys if self._query else ()) // TURNS]:
             del self._stale[key]
             if key in self.tiles:
                 self._draw(key)
-        if not self._stale:
-            self._turns.stop()
+        if self._stale:
+            self._link.turns.add(self, self._draw_some)
 
     def _redraw(self) -> None:
         for key in self.tiles:

@@ -74,9 +74,10 @@ def paint(painter: QPainter, tiles: Tiles, area: QRectF, *, smooth: bool = True,
     elif tiles.kind == "bars":
         painter.fillRect(area, plate)
         zero = area.center().y() if tiles.values.min() < 0 else area.bottom()
+        below, above = signed_color(-1), signed_color(1)
         for box, level in zip(places, tiles.values.tolist(), strict=True):
             bar = QRectF(box.left(), zero, box.width() * 0.8, -level * (zero - area.top())).normalized()
-            painter.fillRect(bar, signed_color(math.copysign(1, level)))
+            painter.fillRect(bar, below if level < 0 else above)
     elif tiles.kind == "curves":
         for box, curve in zip(places, tiles.values, strict=True):
             painter.fillRect(box, plate)
@@ -94,8 +95,8 @@ def paint_dots(painter: QPainter, tiles: Tiles, box: QRectF, radius: float, rim:
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     painter.setPen(QPen(rim, 0.6) if rim else Qt.PenStyle.NoPen)
     radius *= 2 if len(tiles.values) < 20 else 1
+    ends = signed_color(-1), signed_color(1)
     for across, up, target in tiles.values.tolist():
-        ends = signed_color(-1), signed_color(1)
         painter.setBrush(theme.class_color(int(target)) if tiles.classes else theme.mix(*ends, target))
         painter.drawEllipse(
             QPointF(box.left() + across * box.width(), box.bottom() - up * box.height()), radius, radius

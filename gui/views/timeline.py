@@ -72,6 +72,12 @@ class Traveller(QObject):
         self._wanted = self._ticket = None
 
 
+def _notches(timeline: Timeline) -> np.ndarray:
+    """Where each moment stands on the slider. A run that was opened from a file starts late."""
+    since = np.array(timeline.epochs) - timeline.epochs[0]
+    return since * NOTCHES / (since[-1] or 1)
+
+
 class TimelineBar(QWidget):
     """The slider runs evenly through the epochs, and settles on the nearest kept moment."""
 
@@ -106,10 +112,8 @@ class TimelineBar(QWidget):
             self._show()
 
     def _show(self) -> None:
-        timeline = self.timeline
-        share = timeline.epochs[timeline.place] / (timeline.epochs[-1] or 1) if timeline else 0
         with QSignalBlocker(self.slider):
-            self.slider.setValue(round(share * NOTCHES))
+            self.slider.setValue(round(_notches(self.timeline)[self.timeline.place]) if self.timeline else 0)
 
     def _words(self) -> str:
         assert self.timeline is not None
@@ -120,8 +124,7 @@ class TimelineBar(QWidget):
 
     def _scrub(self, notch: int) -> None:
         if self.timeline:
-            epochs = np.array(self.timeline.epochs)
-            self._go(int(np.abs(epochs - epochs[-1] * notch / NOTCHES).argmin()))
+            self._go(int(np.abs(_notches(self.timeline) - notch).argmin()))
 
     def _go(self, place: int) -> None:
         if (timeline := self.timeline) and place != timeline.place:

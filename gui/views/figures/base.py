@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFontMetrics, QPainter
 from PySide6.QtWidgets import QGraphicsWidget
@@ -52,12 +53,14 @@ class Figure(Plot):
     def click(self, x: float, y: float) -> None:
         pass
 
-    def pixel(self, x: float, y: float) -> QPointF:
+    def pixels(self, x: np.ndarray | float, y: np.ndarray | float) -> tuple[Any, Any]:
+        """Where places on the axes fall in `area`."""
         (left, right), (low, high) = self.box.viewRange()
-        up = (y - low) / (high - low)
-        return QPointF(
-            (x - left) / (right - left) * self.box.width(), (up if self.box.yInverted() else 1 - up) * self.box.height()
-        )
+        across, up = (x - left) / (right - left), (y - low) / (high - low)
+        return across * self.box.width(), (up if self.box.yInverted() else 1 - up) * self.box.height()
+
+    def pixel(self, x: float, y: float) -> QPointF:
+        return QPointF(*self.pixels(x, y))
 
     def area(self) -> QRectF:
         return self.box.rect()
@@ -67,7 +70,7 @@ class Figure(Plot):
         self.hideAxis("left")
         self.hideAxis("bottom")
         self.getPlotItem().layout.setContentsMargins(10, 4, 10, 2)
-        self.setRange(xRange=(0, 1), yRange=(0, 1), padding=0)
+        self.frame((0, 1), (0, 1))
 
     def name_ticks(self, side: str, names: Sequence[str]) -> None:
         """Name `i` stands at `i`. Where they would crowd, only some are shown."""
@@ -77,12 +80,16 @@ class Figure(Plot):
         widest = min(longest, max(map(metrics.horizontalAdvance, names)) + 2)
         every = int((theme.magnified(10) if side == "left" else min(widest + 4, theme.magnified(28))) // room) + 1
         limit = longest if side == "left" else int(room * every) - 2
-        if self._ticks.get(side) != (stamp := (tuple(names), every, limit // 4, widest)):
-            self._ticks[side] = stamp
-            shown = range(0, len(names), every)
-            axis.setTicks([[(i, metrics.elidedText(names[i], Qt.TextElideMode.ElideRight, limit)) for i in shown]])
-            if side == "left":
-                axis.setWidth(widest + (theme.magnified(26) if self.titles[1] else 10))
+        shown = range(0, len(names), every)
+        self.set_ticks(side, [(i, metrics.elidedText(names[i], Qt.TextElideMode.ElideRight, limit)) for i in shown])
+        if side == "left" and axis.fixedWidth != (width := widest + (theme.magnified(26) if self.titles[1] else 10)):
+            axis.setWidth(width)
+
+    def set_ticks(self, side: str, ticks: list[tuple[int, str]] | None) -> None:
+        """None leaves them to the axis."""
+        if ticks != self._ticks.get(side):
+            self._ticks[side] = ticks
+            self.getAxis(side).setTicks([ticks] if ticks else None)
 
     def _resized(self) -> None:
         self._overlay.resize(self.box.size())

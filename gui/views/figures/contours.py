@@ -2,18 +2,17 @@
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QPainter, QPolygonF
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtCore import QPointF, Qt, Signal
+from PySide6.QtGui import QColor, QImage, QPainter, QPolygonF
+from PySide6.QtWidgets import QWidget
 
 from engine.insight.descent import Contours, Weight
-from engine.insight.examples import number
+from engine.insight.words import number
 from engine.training.predictions import Columns
 from gui import theme
 from gui.plots.legend import Entry
-from gui.views.controls import bar, combo, offer
+from gui.views.controls import bar, column, combo, offer
 from gui.views.figures.base import Figure
-from gui.views.tiles import to_image
 
 BANDS = 12
 MOST_DOTS = 30
@@ -25,29 +24,32 @@ class ContoursFigure(Figure):
 
     def __init__(self) -> None:
         super().__init__("contours")
-        self.read_out, self.table = self._read_out, self._table
+        self._rings = QImage()
 
-    def _colors(self) -> list:
+    def _colors(self) -> list[QColor]:
         earlier = [theme.class_color(index + 2) for index in range(len(self.chart.paths) - 1)]
         return [*earlier, theme.theme().validation]
 
     def draw(self) -> None:
         chart, colors = self.chart, theme.theme()
-        self.setRange(xRange=chart.ticks[0, [0, -1]], yRange=chart.ticks[1, [0, -1]], padding=0)
-        shades = [Entry("low loss", theme.mix(colors.background, colors.train, 0.55), "dot")]
-        self.key.set_entries([*map(Entry, chart.paths, self._colors()), *shades])
+        across, up = chart.ticks[:, [0, -1]].tolist()
+        self.frame(tuple(across), tuple(up))
+        shades = [theme.mix(colors.background, colors.train, 0.55 * (1 - band / BANDS)) for band in range(BANDS)]
+        self.key.set_entries([*map(Entry, chart.paths, self._colors()), Entry("low loss", shades[0], "dot")])
+        # By the root of the height, a quadratic bowl gets evenly spaced rings.
+        heights = np.sqrt(chart.fine - chart.fine.min())[::-1]
+        bands = (heights * ((BANDS - 0.001) / (heights.max() or 1))).astype(np.uint8)
+        rings = QImage(bands.data, len(bands), len(bands), len(bands), QImage.Format.Format_Indexed8)
+        rings.setColorTable([shade.rgb() for shade in shades])
+        self._rings = rings.convertedTo(QImage.Format.Format_RGB32)
 
     def paint_over(self, painter: QPainter) -> None:
         chart, colors, area = self.chart, theme.theme(), self.area()
-        # By the root of the height, a quadratic bowl gets evenly spaced rings.
-        heights = np.sqrt(chart.fine - chart.fine.min())
-        bands = (heights / (heights.max() or 1) * (BANDS - 0.001)).astype(int)[::-1]
-        shades = [theme.mix(colors.background, colors.train, 0.55 * (1 - band / BANDS)) for band in range(BANDS)]
         painter.setRenderHints(QPainter.RenderHint.SmoothPixmapTransform | QPainter.RenderHint.Antialiasing)
-        painter.drawImage(QRectF(area), to_image(np.array([s.getRgb()[:3] for s in shades], np.uint8)[bands]))  # type: ignore[index]
+        painter.drawImage(area, self._rings)
         painter.setClipRect(area, Qt.ClipOperation.IntersectClip)
         for path, color in zip(chart.paths.values(), self._colors(), strict=True):
-            points: list[QPointF] = [self.pixel(x, y) for x, y in path.tolist()]
+            points = [QPointF(x, y) for x, y in np.c_[self.pixels(*path.T)].tolist()]
             painter.setPen(pg.mkPen(color, width=1.6, cosmetic=False))
             for start in range(0, len(points) - 1, 8):  # Short pieces stroke far faster than one that crosses itself.
                 painter.drawPolyline(QPolygonF(points[start : start + 9]))
@@ -58,12 +60,12 @@ class ContoursFigure(Figure):
                 painter.setBrush(fill)
                 painter.drawEllipse(point, 3.5, 3.5)
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         fine, (low, high) = self.chart.fine, self.chart.ticks[:, [0, -1]].T
         across, up = (((x, y) - low) / (high - low) * (len(fine) - 1)).round().clip(0, len(fine) - 1).astype(int)
         return f"{self.coordinates(x, y)}\nloss about {number(fine[up, across], 3)}"
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         across, up = (mesh.ravel() for mesh in np.meshgrid(*self.chart.ticks))
         return [(self.chart.titles[0], across), (self.chart.titles[1], up), ("loss", self.chart.losses.ravel())]
 
@@ -76,11 +78,7 @@ class ContoursPage(QWidget):
         self.plot = ContoursFigure()
         self.boxes = [combo("The weight across"), combo("The weight up")]
         self.weights: list[Weight | None] = [None, None]
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        column.addLayout(bar(*self.boxes, stretching=self.boxes))
-        column.addWidget(self.plot, 1)
+        self.setLayout(column(bar(*self.boxes, stretching=self.boxes), self.plot))
         for box in self.boxes:
             box.activated.connect(self._choose)
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontMetrics, QPainter, QPen
 from PySide6.QtWidgets import QLineEdit
 
 from engine.insight.diagram import Diagram
-from engine.insight.examples import number
+from engine.insight.words import number
 from engine.training.predictions import Columns
 from gui import theme
 from gui.plots.legend import Entry
@@ -28,7 +28,6 @@ class DiagramFigure(Figure):
     def __init__(self) -> None:
         super().__init__("units")
         self.bare()
-        self.read_out, self.table = self._read_out, self._table
         self._hovered: Picked | None = None
         self._editing: tuple[str, str, int, float] | None = None
         self.editor = QLineEdit(self)
@@ -122,7 +121,7 @@ class DiagramFigure(Figure):
             return column.key, "bias", unit, float(column.biases[unit])
         return column.key, "weight", unit * column.weights.shape[1] + source, float(column.weights[unit, source])
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         if (picked := self.pick(self.pixel(x, y))) != self._hovered:
             self._hovered = picked
             self.viewport().update()
@@ -152,7 +151,7 @@ class DiagramFigure(Figure):
         if self._editing and self.editor.isModified():
             self.typed.emit(*self._editing, self.editor.text())
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         lines = [
             (self.chart.columns[place].title, unit, source, weight) for (place, unit, source), weight, _ in self.lines()
         ]

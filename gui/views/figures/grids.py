@@ -1,12 +1,14 @@
 """Figures made of cells: a matrix, a sheet of images and the confusion matrix."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QPainter
 
 from engine.insight import charts
-from engine.insight.examples import number
 from engine.insight.results import Confusion
+from engine.insight.words import number
 from engine.training.predictions import Columns
 from gui import theme
 from gui.plots.legend import Entry
@@ -22,12 +24,18 @@ class CellFigure(Figure):
 
     def lay_out(self, columns: list[str], rows: list[str]) -> None:
         self._shape = len(rows), len(columns)
-        self.setRange(xRange=(-0.5, len(columns) - 0.5), yRange=(-0.5, len(rows) - 0.5), padding=0)
+        self.frame((-0.5, len(columns) - 0.5), (-0.5, len(rows) - 0.5))
         self.name_ticks("bottom", columns)
         self.name_ticks("left", rows)
 
     def cell(self, row: int, column: int) -> QRectF:
         return QRectF(self.pixel(column - 0.5, row - 0.5), self.pixel(column + 0.5, row + 0.5))
+
+    def write(self, painter: QPainter, texts: Iterable[tuple[int, int, str]]) -> None:
+        """Each in the middle of the cell at its row and column."""
+        first, flags = self.cell(0, 0), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip
+        for row, column, text in texts:
+            painter.drawText(first.translated(column * first.width(), row * first.height()), flags, text)
 
     def fit_font(self, painter: QPainter, least_width: int) -> bool:
         """Take the largest type that suits a cell, whose text needs this width at 10 pixels. Says if any fits."""
@@ -47,7 +55,6 @@ class MatrixFigure(CellFigure):
 
     def __init__(self) -> None:
         super().__init__("matrix")
-        self.read_out, self.table = self._read_out, self._table
 
     def _top(self) -> float:
         return float(np.abs(np.nan_to_num(self.chart.values)).max()) or 1
@@ -58,19 +65,21 @@ class MatrixFigure(CellFigure):
 
     def paint_over(self, painter: QPainter) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-        painter.drawImage(self.area(), to_image(self.chart.values / self._top()))
+        values, top = self.chart.values, self._top()
+        painter.drawImage(self.area(), to_image(values / top))
         if self.fit_font(painter, 36):
             painter.setPen(theme.theme().text)
-            for (row, column), value in np.ndenumerate(self.chart.values):
-                text = number(round(float(value), 2), 3) if self._top() >= 0.1 else number(value, 2)
-                painter.drawText(self.cell(row, column), Qt.AlignmentFlag.AlignCenter, text)
+            shown, digits = (values.astype(np.float64).round(2), 3) if top >= 0.1 else (values, 2)
+            self.write(
+                painter, ((row, column, number(value, digits)) for (row, column), value in np.ndenumerate(shown))
+            )
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         chart, (row, column) = self.chart, self.cell_at(x, y)
         where = f"{chart.titles[1]} {chart.rows[row]}, {chart.titles[0]} {chart.columns[column]}"
         return f"{where.strip()}\n{number(chart.values[row, column])}"
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         chart = self.chart
         return [(chart.titles[1] or "row", chart.rows), *zip(chart.columns, chart.values.T, strict=True)]
 
@@ -81,7 +90,6 @@ class SheetFigure(Figure):
     def __init__(self) -> None:
         super().__init__("images")
         self.bare()
-        self.read_out, self.table = self._read_out, self._table
 
     def _boxes(self) -> list[QRectF]:
         count, height, width = self.chart.values.shape[:3]
@@ -96,13 +104,13 @@ class SheetFigure(Figure):
         for box, values in zip(self._boxes(), self.chart.values, strict=True):
             painter.drawImage(box, to_image(values))
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         names = (
             name for name, box in zip(self.chart.names, self._boxes(), strict=True) if box.contains(self.pixel(x, y))
         )
         return next((f"{self.chart.titles[0]} {name}" for name in names), "")
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         values = self.chart.values
         image, down, across, *color = np.indices(values.shape).reshape(values.ndim, -1)
         places = [("down", down), ("across", across), *(("colour", each) for each in color)]
@@ -116,7 +124,6 @@ class ConfusionFigure(CellFigure):
 
     def __init__(self) -> None:
         super().__init__("confusion")
-        self.read_out, self.table = self._read_out, self._table
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
 
     def draw(self) -> None:
@@ -131,22 +138,20 @@ class ConfusionFigure(CellFigure):
         painter.drawImage(self.cell(0, 0).united(self.cell(size - 1, size - 1)), to_image(levels))
         if not self.fit_font(painter, 18):
             return
-
-        def write(row: int, column: int, text: str, color: QColor) -> None:
-            painter.setPen(color)
-            painter.drawText(self.cell(row, column), Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
-
-        for (row, column), count in np.ndenumerate(counts):
-            write(row, column, str(count) if count or size <= 4 else "", colors.text)
-        for each in range(size):
-            write(each, size, _percent(self.chart.recall[each]), colors.muted)
-            write(size, each, _percent(self.chart.precision[each]), colors.muted)
+        painter.setPen(colors.text)
+        self.write(
+            painter,
+            ((row, column, str(counts[row, column])) for row, column in np.argwhere((counts > 0) | (size <= 4))),
+        )
+        painter.setPen(colors.muted)
+        self.write(painter, ((each, size, _percent(share)) for each, share in enumerate(self.chart.recall)))
+        self.write(painter, ((size, each, _percent(share)) for each, share in enumerate(self.chart.precision)))
 
     def click(self, x: float, y: float) -> None:
         if max(cell := self.cell_at(x, y)) < len(self.chart.classes):
             self.opened.emit(*cell)
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         chart, (row, column) = self.chart, self.cell_at(x, y)
         if max(row, column) < len(chart.classes):
             return f"actual {chart.classes[row]}\npredicted {chart.classes[column]}\n{chart.counts[row, column]:,} rows"
@@ -157,7 +162,7 @@ class ConfusionFigure(CellFigure):
             return f"Precision: {share} of the guesses\nof {chart.classes[column]} are right."
         return ""
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         chart = self.chart
         guesses = [(f"predicted {name}", counts) for name, counts in zip(chart.classes, chart.counts.T, strict=True)]
         return [("actual", list(chart.classes)), *guesses, ("precision", chart.precision), ("recall", chart.recall)]

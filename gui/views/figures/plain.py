@@ -3,24 +3,18 @@
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtGui import QColor, QPainter
+from PySide6.QtWidgets import QWidget
 
 from engine.insight import charts
-from engine.insight.examples import number
+from engine.insight.words import number
 from engine.training.predictions import Columns
 from gui import theme
-from gui.plots.curves import round_up
 from gui.plots.legend import Entry
+from gui.plots.line import Line
+from gui.plots.ranges import round_up, span
+from gui.views.controls import column
 from gui.views.figures.base import Figure
-
-
-def span(values: np.ndarray) -> tuple[float, float]:
-    """A range that holds the finite values and moves in rare jumps."""
-    finite = values[np.isfinite(values)]
-    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0, 0)
-    step = round_up((max(high - low, abs(high) / 100) or 1) / 12)
-    return (np.ceil(low / step - 1.2) * step, np.floor(high / step + 1.2) * step)
 
 
 class BarsFigure(Figure):
@@ -29,20 +23,19 @@ class BarsFigure(Figure):
     def __init__(self) -> None:
         super().__init__("bars")
         self.box.invertY(True)
-        self.read_out, self.table = self._read_out, self._table
         self._lengths = np.empty((0, 0))
 
     def draw(self) -> None:
         chart, values = self.chart, np.nan_to_num(np.array(list(self.chart.series.values())), posinf=0)
-        low, high = 0, round_up(values.max() or 1)
+        low, high, ticks = 0, round_up(values.max() or 1), None
         if chart.logarithmic:
             powers = np.log10(values[values > 0]) if values.any() else np.zeros(1)
             low, high = int(np.floor(powers.min() - 0.3)), int(np.ceil(powers.max() + 0.01))
             values = np.log10(np.maximum(values, 10.0**low))
             ticks = [(power, number(10.0**power)) for power in range(low, high + 1, 1 + (high - low) // 6)]
-        self.getAxis("bottom").setTicks([ticks] if chart.logarithmic else None)
+        self.set_ticks("bottom", ticks)
         self._lengths = values
-        self.setRange(xRange=(low, high + 0.04 * (high - low)), yRange=(-0.5, len(chart.names) - 0.5), padding=0)
+        self.frame((low, high + 0.04 * (high - low)), (-0.5, len(chart.names) - 0.5))
         self.name_ticks("left", chart.names)
         self.key.set_entries([Entry(name, theme.class_color(index), "dot") for index, name in enumerate(chart.series)])
 
@@ -54,11 +47,11 @@ class BarsFigure(Figure):
             top = end.y() + (index - len(self._lengths) / 2) * thickness
             painter.fillRect(QRectF(0, top, end.x(), thickness), theme.class_color(index))
 
-    def _read_out(self, _x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         place = min(max(0, round(y)), len(self.chart.names) - 1)
         return "\n".join([self.chart.names[place], *(f"{n}: {number(v[place])}" for n, v in self.chart.series.items())])
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         return [(self.chart.titles[1], self.chart.names), *self.chart.series.items()]
 
 
@@ -68,24 +61,24 @@ class HistogramFigure(Figure):
     def __init__(self, color: str) -> None:
         super().__init__("histogram")
         self._color = color
-        self.read_out, self.table = self._read_out, self._table
 
     def draw(self) -> None:
-        self.setRange(xRange=span(self.chart.edges), yRange=(0, round_up(self.chart.shares.max() or 1)), padding=0)
+        self.frame_steadily(span(self.chart.edges), (0, round_up(self.chart.shares.max() or 1)))
         self.key.set_entries([Entry(self.chart.titles[0], getattr(theme.theme(), self._color), "dot")])
 
     def paint_over(self, painter: QPainter) -> None:
-        edges, color = self.chart.edges, theme.faded(getattr(theme.theme(), self._color), 0.8)
-        for left, right, share in zip(edges, edges[1:], self.chart.shares, strict=False):
-            painter.fillRect(QRectF(self.pixel(left, share), self.pixel(right, 0)).adjusted(0, 0, -0.6, 0), color)
+        edges, tops = (places.tolist() for places in self.pixels(self.chart.edges, self.chart.shares))
+        color, foot = theme.faded(getattr(theme.theme(), self._color), 0.8), self.area().bottom()
+        for left, right, top in zip(edges, edges[1:], tops, strict=False):
+            painter.fillRect(QRectF(left, top, right - left - 0.6, foot - top), color)
 
-    def _read_out(self, x: float, _y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         edges, place = self.chart.edges, np.searchsorted(self.chart.edges, x) - 1
         if not 0 <= place < len(self.chart.shares):
             return ""
         return f"{number(edges[place], 3)} to {number(edges[place + 1], 3)}\n{self.chart.shares[place]:.1f}%"
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         return [("from", self.chart.edges[:-1]), ("to", self.chart.edges[1:]), ("percent", self.chart.shares)]
 
 
@@ -95,11 +88,7 @@ class SpreadFigure(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.plots = [HistogramFigure("value"), HistogramFigure("gradient")]
-        column = QVBoxLayout(self)
-        column.setContentsMargins(0, 0, 0, 0)
-        column.setSpacing(0)
-        for plot in self.plots:
-            column.addWidget(plot)
+        self.setLayout(column(*self.plots))
 
     def present(self, histograms: list[charts.Histogram]) -> None:
         self.plots[1].setVisible(len(histograms) > 1)
@@ -112,8 +101,7 @@ class LinesFigure(Figure):
 
     def __init__(self) -> None:
         super().__init__("over time")
-        self._lines: list[pg.PlotDataItem] = []
-        self.read_out, self.table = self._read_out, self._table
+        self._lines: list[Line] = []
 
     def draw(self) -> None:
         chart = self.chart
@@ -124,28 +112,17 @@ class LinesFigure(Figure):
         for index, (line, (name, values)) in enumerate(zip(self._lines, chart.series.items(), strict=True)):
             # The class colours repeat after ten.
             color, dashed = theme.class_color(index), index >= 10
-            dot = "o" if len(chart.x) == 1 else None
-            line.setData(
-                chart.x,
-                values,
-                pen=self.pen(color, 1.4, dashed=dashed),
-                symbol=dot,
-                symbolBrush=color,
-                symbolSize=6,
-                symbolPen=None,
-            )
+            line.trace(chart.x, values, self.pen(color, 1.4, dashed=dashed), dotted=len(chart.x) == 1)
             entries.append(Entry(name, color, "dashes" if dashed else "line"))
         self.key.set_entries(entries)
-        self.setRange(
-            xRange=(0, round_up(chart.x.max() or 1)), yRange=span(np.array([*chart.series.values()])), padding=0.01
-        )
+        self.frame((0, round_up(chart.x.max() or 1)), span(np.array([*chart.series.values()])), 0.01)
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         chart, place = self.chart, np.abs(self.chart.x - x).argmin()
         name = min(chart.series, key=lambda name: abs(chart.series[name][place] - y))
         return f"{chart.titles[0]} {number(chart.x[place])}\n{name}: {number(chart.series[name][place])}"
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         return [(self.chart.titles[0], self.chart.x), *self.chart.series.items()]
 
 
@@ -154,21 +131,21 @@ class ScatterFigure(Figure):
 
     def __init__(self) -> None:
         super().__init__("scatter")
-        self.read_out, self.table = self._read_out, self._table
+
+    def _color(self, group: int) -> QColor:
+        return theme.class_color(group) if len(self.chart.legend) > 1 else theme.theme().train
 
     def draw(self) -> None:
         chart = self.chart
         across, up = (span(values) for values in chart.places.T)
         if chart.guide:
             across, up = (span(chart.places),) * 2 if chart.guide[0] else (across, span(np.r_[chart.places[:, 1], 0]))
-        self.setRange(xRange=across, yRange=up, padding=0.06 if chart.labelled else 0)
-        entries = [Entry(name, theme.class_color(index), "dot") for index, name in enumerate(chart.legend)]
+        self.frame_steadily(across, up, 0.06 if chart.labelled else 0)
+        entries = [Entry(name, self._color(index), "dot") for index, name in enumerate(chart.legend)]
         self.key.set_entries(entries + [Entry("perfect", theme.theme().muted, "dashes")] * bool(chart.guide))
 
     def _pixels(self) -> np.ndarray:
-        zero, (across, up) = self.pixel(*np.array(self.box.viewRange())[:, 0]), self.box.viewRange()
-        scale = self.box.width() / (across[1] - across[0]), -self.box.height() / (up[1] - up[0])
-        return np.nan_to_num((self.chart.places - (across[0], up[0])) * scale + (zero.x(), zero.y()), nan=-99)
+        return np.nan_to_num(np.c_[self.pixels(*self.chart.places.T)], nan=-99)
 
     def paint_over(self, painter: QPainter) -> None:
         chart, colors, pixels = self.chart, theme.theme(), self._pixels()
@@ -178,22 +155,22 @@ class ScatterFigure(Figure):
             painter.drawLine(*(self.pixel(x, chart.guide[0] * x + chart.guide[1]) for x in self.box.viewRange()[0]))
         size = 8 if len(pixels) <= 60 else 5.5 if len(pixels) <= 600 else 4
         for group in np.unique(chart.groups).tolist():
-            pen = pg.mkPen(theme.faded(theme.class_color(group), 0.8), width=size, cosmetic=False)
+            pen = pg.mkPen(theme.faded(self._color(group), 0.8), width=size, cosmetic=False)
             pen.setCapStyle(Qt.PenCapStyle.RoundCap)
             painter.setPen(pen)
-            painter.drawPoints([QPointF(x, y) for x, y in pixels[chart.groups == group].tolist()])
+            painter.drawPointsNp(*np.ascontiguousarray(pixels[chart.groups == group].T))
         painter.setPen(colors.text)
         for name, (x, y) in zip(chart.names if chart.labelled else (), pixels.tolist(), strict=False):
             width = painter.fontMetrics().horizontalAdvance(name)
             painter.drawText(QPointF(x + 6 if x + 6 + width < self.box.width() else x - 6 - width, y + 3), name)
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         gaps = np.hypot(*(self._pixels() - self.pixel(x, y).toTuple()).T)
         if gaps.min() > 10:
             return self.coordinates(x, y)
         return f"{self.chart.names[gaps.argmin()]}\n{self.coordinates(*self.chart.places[gaps.argmin()])}"
 
-    def _table(self) -> Columns:
+    def table(self) -> Columns:
         return [("row", self.chart.names), *zip(self.chart.titles, self.chart.places.T, strict=True)]
 
 
@@ -204,16 +181,13 @@ class TreeFigure(Figure):
         super().__init__("tree")
         self.box.invertY(True)
         self._brackets = self.line("tree")
-        self.read_out = self._read_out
 
     def draw(self) -> None:
         chart = self.chart
         x, y = (np.c_[corners, np.full(len(corners), np.nan)].ravel() for corners in (chart.heights, chart.places))
-        self._brackets.setData(x, y, pen=self.pen(theme.theme().train, 1.5))
-        self.setRange(
-            xRange=(0, 1.02 * round_up(chart.heights.max() or 1)), yRange=(-0.5, len(chart.leaves) - 0.5), padding=0
-        )
+        self._brackets.trace(x, y, self.pen(theme.theme().train, 1.5))
+        self.frame((0, 1.02 * round_up(chart.heights.max() or 1)), (-0.5, len(chart.leaves) - 0.5))
         self.name_ticks("left", chart.leaves)
 
-    def _read_out(self, x: float, y: float) -> str:
+    def read_out(self, x: float, y: float) -> str:
         return f"{self.chart.leaves[min(max(0, round(y)), len(self.chart.leaves) - 1)]}\ndistance {number(x)}"

@@ -10,7 +10,7 @@ from engine.live.messages import Control
 from engine.live.process import TrainerProcess
 from engine.paths import GRAPHS
 from engine.training.model_file import read_model
-from gui import link
+from gui import watchdog
 from gui.shell import files, keeper
 from gui.shell.recovery import Recovery
 from tests.support.commands import result
@@ -70,7 +70,7 @@ def test_a_stuck_trainer_is_restarted_and_the_same_run_trains_on(qtbot, saved, t
     qtbot.waitUntil(lambda: saved.link.status.epoch > 3, timeout=PATIENCE_MS)
     psutil.Process(first.pid).suspend()
     with monkeypatch.context() as impatient:
-        impatient.setattr(link, "CHECK_SECONDS", 0.02)
+        impatient.setattr(watchdog, "CHECK_SECONDS", 0.02)
         qtbot.waitUntil(lambda: saved.link.process is not first, timeout=PATIENCE_MS)
     assert "was stuck" in said[0] and not psutil.pid_exists(first.pid)
     qtbot.waitUntil(lambda: saved.link.status.epoch > 5 and saved.link.status.training, timeout=PATIENCE_MS)
@@ -82,7 +82,7 @@ def test_a_stuck_trainer_is_restarted_and_the_same_run_trains_on(qtbot, saved, t
     saved.link.restart()
     assert saved.files.modified
     psutil.Process(saved.link.process.pid).kill()
-    monkeypatch.setattr(link, "CRASH_LOOP_SECONDS", float("inf"))
+    monkeypatch.setattr(watchdog, "CRASH_LOOP_SECONDS", float("inf"))
     qtbot.waitUntil(lambda: len(said) == 2)
     assert "keeps stopping" in said[1] and saved.files.modified
     assert saved.files.save() and not saved.files.modified

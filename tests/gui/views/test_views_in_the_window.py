@@ -1,16 +1,23 @@
 """The views as a user meets them: in a whole window, with a real trainer."""
 
+import csv
+
 import numpy as np
 import pytest
 from PIL import Image
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtGui import QContextMenuEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QPushButton
 
 from engine.insight.results import Examples
+from engine.paths import GRAPHS
+from gui import theme
 from gui.views.thumbnails import Thumbnails
+from gui.views.tiles import signed_color
 from gui.views.timeline import TimelineBar
 from tests.support.nets import affine, assert_same_bits, chain
+from tests.support.panels import from_menu
 from tests.support.windows import PATIENCE_MS, name_next_file, settle
 
 LEFT = Qt.MouseButton.LeftButton
@@ -128,6 +135,7 @@ def test_every_view_draws_and_exports(window, train, until, tmp_path):
                         if hasattr(plot, "save"):
                             plot.save(tmp_path / "view.csv")
                             assert len((tmp_path / "view.csv").read_text().splitlines()) > 1
+                        if hasattr(plot, "read_out"):
                             assert isinstance(plot.read_out(0.5, 0.5), str)
     assert len(drawn) == 16
 
@@ -141,6 +149,42 @@ def test_a_cell_of_the_confusion_matrix_opens_its_rows(qtbot, window, train, unt
     click_at(panel.figure, panel.figure.cell(1, 0).center())
     until(lambda: isinstance(panel.stage.answer, Examples))
     assert panel.figure.cells.rowCount() == count > 0 and set(panel.stage.answer.columns["actual"]) == {"1"}
+
+
+def exported(table, path):
+    table.contextMenuEvent(QContextMenuEvent(QContextMenuEvent.Reason.Mouse, QPoint(), QPoint()))
+    name_next_file(path)
+    from_menu("Export as CSV")
+    with path.open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_the_worst_mistakes_and_the_runs_export_numbers_that_a_spreadsheet_reads(window, train, until, tmp_path):
+    state, panel = train(small()), window.docks.show("results")
+    panel.choose("worst")
+    until(lambda: isinstance(panel.stage.answer, Examples))
+    rows = exported(panel.figure, tmp_path / "mistakes.csv")
+    a, b = ((state.arrays[f"value/weight/{key}"], state.arrays[f"value/bias/{key}"]) for key in "ab")
+    x = (np.array([(row["x1"], row["x2"]) for row in rows], float) - state.encoder.x_center) / state.encoder.x_scale
+    powers = np.exp(np.tanh(x @ a[0].T + a[1]) @ b[0].T + b[1])
+    chances = [float(row["probability of the guess"]) for row in rows]
+    assert rows and chances == pytest.approx(powers.max(axis=1) / powers.sum(axis=1), abs=1e-5)
+    runs = window.docks.show("runs")
+    until(lambda: runs.answer)
+    (row,) = exported(runs.table, tmp_path / "runs.csv")
+    assert (float(row["epochs"]), float(row["validation error"])) == (4, state.progress.history.points[-1][5])
+
+
+def test_a_lone_score_has_the_colours_of_the_classes_that_it_stands_for(qapp):
+    assert [signed_color(-1), signed_color(1)] == [theme.class_color(0), theme.class_color(1)]
+
+
+def test_a_circuit_is_told_to_add_a_loss_only_when_it_is_asked_to_train(qtbot, window, until):
+    window.files.open_copy(GRAPHS / "circuit.gradwire")
+    settle(qtbot, window)
+    assert "F8" in window.link.status.waiting
+    window.train_bar.control("train")
+    until(lambda: "Add a loss" in window.link.status.waiting)
 
 
 def test_a_weight_can_be_typed_on_its_line_and_undone(qtbot, window, train, until):
