@@ -25,7 +25,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Control:
-    action: Literal["train", "pause", "epoch", "batch", "reset", "reload", "rewind", "set weight"]
+    action: Literal["train", "pause", "epoch", "batch", "reset", "redraw", "reload", "rewind", "set weight"]
+    """`redraw` is a reset that leaves imported weights behind too."""
 
 
 @dataclass(frozen=True)

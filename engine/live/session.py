@@ -86,9 +86,9 @@ class Session:
                 self._rebuild(lambda: self._rewind(number, step))
             case m.SetWeight():
                 self._rebuild(lambda: self._set_weight(command))
-            case m.Control(action="reset"):
+            case m.Control(action="reset" | "redraw" as action):
                 self._training = False
-                self._rebuild(workshop.reset)
+                self._rebuild(lambda: workshop.reset(redraw=action == "redraw"))
             case m.Control(action="reload"):
                 self._rebuild(workshop.reload)
             case m.Control(action=action):

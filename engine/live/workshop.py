@@ -63,8 +63,8 @@ class Workshop:
             return self._held
         return self.run.state(copy=copy) if self.run.progress.trained else None
 
-    def reset(self) -> None:
-        self._held = (state := self.state(copy=False)) and state.start
+    def reset(self, *, redraw: bool = False) -> None:
+        self._held = None if redraw else (state := self.state(copy=False)) and state.start
         self.run, self._data_key, self.number = None, None, next(self._numbers)
         self._held_graph, self._held_epoch = self.graph, 0
         self.edit(self.graph)

@@ -7,6 +7,8 @@ from typing import Literal
 import numpy as np
 
 from engine.data.encoder import Encoder
+from engine.program.lowering import slot_of
+from engine.program.steps import TOTALS
 from engine.training.history import History
 
 
@@ -70,7 +72,7 @@ class RunState:
         """What a new run begins from. None for the graph's own starting weights."""
         if self.imported or self.fingerprint:
             return self.imported
-        weights = {name: array for name, array in self.arrays.items() if name.startswith("value/")}
+        weights = {name: array for name, array in self.arrays.items() if name not in TOTALS and not slot_of(name)[1]}
         return RunState(weights, self.encoder, progress=Progress(trained=True), origins=self.origins)
 
     def edited(self, description: str, epoch: float) -> "RunState":

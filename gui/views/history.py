@@ -16,7 +16,7 @@ from gui.workbench import Panel, Workbench
 
 def reset_with_new_weights(bench: Workbench) -> None:
     """Through the seed, so that the saved graph repeats the run."""
-    bench.link.send(Control("reset"))
+    bench.link.send(Control("redraw"))
     bench.document.set_training({"seed": (bench.document.analysis.training.seed + 1) % 2**31})
 
 

@@ -10,7 +10,7 @@ from engine.training.model_file import read_model
 from engine.training.setup import load_data, resumable
 from tests.support.commands import gradwire, result, saved
 from tests.support.exports import assert_near, network_of, onnx_runtime, predicted
-from tests.support.nets import affine, chain, start, weights_of
+from tests.support.nets import affine, assert_same_bits, chain, start, weights_of
 
 
 @pytest.fixture
@@ -92,6 +92,8 @@ def test_reset_and_other_data_go_back_to_the_imported_weights_also_after_a_save(
         shop.reset()
         assert_near(predicted(shop.run.network, x), wanted)
         shop.run.advance(2)
+    shop.reset(redraw=True)
+    assert_same_bits(weights_of(shop.run), weights_of(start(tuned.graph)))
     result("train", "theirs.safetensors", "--set", "data.split_seed=2", "--epochs", 0)
     assert_near(network_of(read_model(tmp_path / "theirs.safetensors")).predict(x), wanted)
 
