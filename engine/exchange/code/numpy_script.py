@@ -5,6 +5,7 @@ import re
 from engine.exchange.code import frame, words
 from engine.exchange.code.expressions import Algebra, Code, literal
 from engine.exchange.code.numpy_steps import Book, Steps
+from engine.exchange.code.training import Loop, learning_rate, ridge, scaled_data, training_loop
 from engine.exchange.code.words import function, indented
 from engine.exchange.design import Design
 from engine.program.lowering import Lowering
@@ -103,10 +104,10 @@ def _descend(book: Book) -> list[str]:
         ]
     step = [f"loss, grads = forward_and_backward(weights, {batch}, rng)", "step += 1"]
     step += ["for name, gradient in grads.items():", *indented(change)]
-    loop = frame.Loop(
+    loop = Loop(
         "weights", setup, "rng.permutation(len(x))", step, "score(weights, {})", "dict(weights)", "weights.update(best)"
     )
-    functions = [_update(design), *frame.learning_rate(design), frame.training_loop(design, loop)]
+    functions = [_update(design), *learning_rate(design), training_loop(design, loop)]
     if training.patience:
         lowering = Lowering(design.analysis, training=False)
         losses = [lowering.values[key, "loss"] for key in design.analysis.losses]
@@ -125,6 +126,6 @@ def _solve(book: Book) -> list[str]:
     inputs, targets = map(steps.read, ends)
     targets += "[:, 1:]" * (ends[1].size != analysis.signals[key, "out"].size)
     use_bias = "bias" in analysis.weights[key]
-    call = f"least_squares({inputs}, {targets}, {frame.ridge(book.design, key)}, {use_bias})"
-    body = [frame.scaled_data(book.design), *_body(steps, f"{weight}, {bias if use_bias else '_'} = {call}")]
+    call = f"least_squares({inputs}, {targets}, {ridge(book.design, key)}, {use_bias})"
+    body = [scaled_data(book.design), *_body(steps, f"{weight}, {bias if use_bias else '_'} = {call}")]
     return [function("train(weights, data)", body, "Solves the normal equations.")]

@@ -2,6 +2,7 @@
 
 from engine.exchange.code import frame
 from engine.exchange.code.torch_nodes import loss_inputs, spell, spell_loss
+from engine.exchange.code.training import Loop, learning_rate, ridge, scaled_data, training_loop
 from engine.exchange.code.words import Names, function, indented, number
 from engine.exchange.design import Design
 from engine.graph.document import End
@@ -150,7 +151,7 @@ def _descend(module: Module) -> list[str]:
     batch = ", ".join(f"{name}[rows]" for name in frame.arguments(design).split(", "))
     step = ['optimizer.param_groups[0]["lr"] = rate'] * (training.schedule != "constant")
     step += [f"loss = model.train().objective({batch}){' + model.penalty()' * bool(module.penalties)}"]
-    loop = frame.Loop(
+    loop = Loop(
         "model",
         [f"torch.manual_seed({training.seed})", f"optimizer = torch.optim.{optimizer}"],
         "torch.randperm(len(x))",
@@ -159,7 +160,7 @@ def _descend(module: Module) -> list[str]:
         "{name: array.clone() for name, array in model.state_dict().items()}",
         "model.load_state_dict(best)",
     )
-    return [*frame.learning_rate(design), frame.training_loop(design, loop)]
+    return [*learning_rate(design), training_loop(design, loop)]
 
 
 def _solve(module: Module) -> list[str]:
@@ -173,11 +174,11 @@ def _solve(module: Module) -> list[str]:
     targets = target[1] + "[:, 1:]" * (analysis.signals[target].size != analysis.signals[key, "out"].size)
     use_bias = "bias" in analysis.weights[key]
     body = [
-        frame.scaled_data(design),
+        scaled_data(design),
         "inputs = []",
         f"with torch.no_grad(), {layer}.register_forward_pre_hook(lambda _, given: inputs.extend(given)):",
         f"    model.eval().objective({frame.arguments(design)})",
-        f"weight, bias = least_squares(inputs[0].numpy(), {targets}.numpy(), {frame.ridge(design, key)}, {use_bias})",
+        f"weight, bias = least_squares(inputs[0].numpy(), {targets}.numpy(), {ridge(design, key)}, {use_bias})",
         *(f"{layer}.{name}.data = torch.from_numpy({name})" for name in analysis.weights[key]),
     ]
     return [frame.parts("numpy")["least_squares"], function("train(model, data)", body, "Solves the normal equations.")]
