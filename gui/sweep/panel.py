@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QSplitter, QStackedWidget, QTabBar, 
 
 from engine.data.words import count
 from engine.errors import UserError
-from engine.files import write_bytes
+from engine.files import refuse_overwriting, write_bytes
 from engine.live.messages import Control
 from engine.sweep.conduct import CANCELLED
 from engine.sweep.record import UNFINISHED, Record, digest
@@ -246,6 +246,7 @@ class SweepPanel(QWidget):
         path = ask_save_path(self, "Export the sweep", files.folder / f"{files.title} sweep.csv", "CSV")
         if path and table:
             try:
+                refuse_overwriting(path, *self._bench.document.graph.data_paths())
                 write_bytes(path, csv_text(table.columns()).encode())
                 self._bench.say(f"Saved {path.name}.")
             except UserError as error:
