@@ -8,7 +8,7 @@ from engine.backends.array import ArrayDevice
 from engine.backends.base import Rows
 from engine.program.lowering import Lowering, Slot, array_name
 from engine.training.inspection import bind_copy, inspect_pass
-from engine.training.network import Network
+from engine.training.network import Network, Share
 
 STEP = 1e-5
 TOLERANCE = 1e-5
@@ -34,7 +34,9 @@ class GradientCheck:
         return self.worst <= TOLERANCE
 
 
-def check_gradients(network: Network, data: Rows, rows: np.ndarray, step: int = 0) -> GradientCheck:
+def check_gradients(
+    network: Network, data: Rows, rows: np.ndarray, step: int = 0, report: Share | None = None
+) -> GradientCheck:
     """Checks evenly spaced weights of each array."""
     device, analysis = network.device, network.analysis
     arrays = {array_name(slot): device.get(network.state[array_name(slot)]) for slot in analysis.arrays}
@@ -61,13 +63,15 @@ def check_gradients(network: Network, data: Rows, rows: np.ndarray, step: int = 
         up, down = moved(slot, place, distance), moved(slot, place, -distance)
         return (up - down) / (2 * distance), (up + down) / distance
 
-    errors, checked, skipped = {}, 0, 0
+    errors, checked, skipped = dict[Slot, float](), 0, 0
     each = int(np.clip(WEIGHTS_IN_ALL // max(1, len(seen.weight_gradients)), *PER_ARRAY))
     for slot, gradient in seen.weight_gradients.items():
         # Rounding in the objective sets a floor under what differences can resolve.
         floor = max(float(np.abs(gradient).max()), 1e-4 * abs(seen.objective), 1e-12)
         misses = [0.0]
         for place in np.unique(np.linspace(0, gradient.size - 1, each).astype(int)):
+            if report:
+                report((len(errors) + place / gradient.size) / len(seen.weight_gradients))
             slope, gap = differences(slot, place, STEP)
             size = max(floor, abs(gap))  # At a perfect fit, only the curvature gives a scale.
             miss = abs(slope - gradient.flat[place]) / size

@@ -10,6 +10,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QResizeEvent
 
 from engine.sweep.table import Row, Table, score_text
 from engine.sweep.values import value_text
+from engine.training.predictions import Columns
 from gui import theme
 from gui.plots.legend import Entry
 from gui.plots.plot import Plot
@@ -31,11 +32,10 @@ class ScoresPlot(Plot):
         self.cells: dict[tuple[int, ...], Row] = {}
         """The row drawn at each step, or pair of steps."""
         self._labels: list[pg.TextItem] = []
-        self.read_out = self._read_out
         theme.events().changed.connect(self._draw)
 
     def show_table(self, table: Table, measure: str) -> None:
-        self._results, self._measure, self.table = table, measure, table.columns
+        self._results, self._measure = table, measure
         varied = [name for name, values in table.grid.items() if len(values) > 1] or list(table.grid)[:1]
         self._axes = {name: _in_order(table.grid[name]) for name in varied[:2]}
         self.cells = {}
@@ -162,7 +162,10 @@ class ScoresPlot(Plot):
         if vars(self).get("_results") is not None:  # pyqtgraph calls this before we are set up.
             self._fit_text()
 
-    def _read_out(self, x: float, y: float) -> str:
+    def table(self) -> Columns:
+        return self._results.columns() if self._results else []
+
+    def read_out(self, x: float, y: float) -> str:
         row = self.cells.get((round(x), round(y))[: max(1, len(self._axes))])
         if row is None:
             return ""

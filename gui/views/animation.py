@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from PIL import Image
-from PySide6.QtCore import QObject, QRectF, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QPoint, Qt, QTimer, Signal
 from PySide6.QtGui import QImage, QPainter
 
 from engine.errors import UserError
@@ -13,7 +13,6 @@ from engine.files import write_bytes
 from engine.insight.boundary import Points, Response
 from engine.insight.words import number
 from gui import theme
-from gui.plots import export
 from gui.plots.boundary_plot import BoundaryPlot
 from gui.waiting import in_background
 
@@ -49,7 +48,7 @@ class Animation(QObject):
         self._plot.show_response(frame[1])
         image = QImage(self._plot.viewport().size(), QImage.Format.Format_RGBX8888)
         with QPainter(image) as painter:
-            export.draw(self._plot, painter, QRectF(image.rect()))
+            self._plot.viewport().render(painter, QPoint())  # As for the screen, so the dots are drawn only once.
             painter.setPen(theme.theme().text)
             painter.setFont(theme.font(13, bold=True))
             corner = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignBottom
@@ -66,7 +65,7 @@ class Animation(QObject):
 
     def _save(self) -> None:
         try:
-            in_background(self._encode)
+            in_background(self._encode, f"Writing {self._path.name}")
             self.ended.emit(f"Saved {self._path.name}.")
         except UserError as error:
             self.ended.emit(str(error))

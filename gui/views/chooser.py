@@ -23,7 +23,6 @@ FIGURES: dict[type, Callable[[], Any]] = {
     charts.Lines: plain.LinesFigure,
     charts.Scatter: plain.ScatterFigure,
     charts.Tree: plain.TreeFigure,
-    list: plain.SpreadFigure,
     Confusion: grids.ConfusionFigure,
     Examples: examples.ExamplesTable,
     Contours: contours.ContoursPage,
@@ -49,7 +48,7 @@ class _Stage(LivePanel):
     def present(self, answer: Any) -> None:
         kind = type(answer)
         if kind not in self._figures:
-            self._figures[kind] = FIGURES[kind]()
+            self._figures[kind] = plain.SpreadFigure(self.link) if kind is list else FIGURES[kind]()
             self.stack.addWidget(self._figures[kind])
             self._made(self._figures[kind])
         self.stack.setCurrentWidget(self._figures[kind])

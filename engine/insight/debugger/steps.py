@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -177,8 +178,8 @@ class GradientCheckQuery(Query):
         run = context.run
         if run.analysis.total_parameters > MOST_CHECKED_WEIGHTS:
             raise UserError(f"The check here is for networks of up to {MOST_CHECKED_WEIGHTS:,} weights.")
-        context.report("Checking gradients", None)
-        check = check_gradients(run.network, run.data, np.array([_row(context, self.row)]), run.progress.step)
+        rows, report = np.array([_row(context, self.row)]), partial(context.report, "Checking gradients")
+        check = check_gradients(run.network, run.data, rows, run.progress.step, report)
         if not check.checked:
             raise UserError("There is no weight with a gradient to check.")
         if not check.passed:

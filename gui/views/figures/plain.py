@@ -1,5 +1,7 @@
 """Bars, histograms, lines, scatter plots and trees."""
 
+from functools import partial
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -10,6 +12,7 @@ from engine.insight import charts
 from engine.insight.words import number
 from engine.training.predictions import Columns
 from gui import theme
+from gui.link import TrainerLink
 from gui.plots.legend import Entry
 from gui.plots.line import Line
 from gui.plots.ranges import round_up, span
@@ -85,15 +88,16 @@ class HistogramFigure(Figure):
 class SpreadFigure(QWidget):
     """Values above, and gradients below."""
 
-    def __init__(self) -> None:
+    def __init__(self, link: TrainerLink) -> None:
         super().__init__()
+        self._link = link
         self.plots = [HistogramFigure("value"), HistogramFigure("gradient")]
         self.setLayout(column(*self.plots))
 
     def present(self, histograms: list[charts.Histogram]) -> None:
         self.plots[1].setVisible(len(histograms) > 1)
         for plot, histogram in zip(self.plots, histograms, strict=False):
-            plot.present(histogram)
+            self._link.draw(plot, partial(plot.present, histogram))
 
 
 class LinesFigure(Figure):
