@@ -1,6 +1,6 @@
 """How quick the window is. Needs a display; on a machine with none, run it under `xvfb-run`.
 
-python -m benchmarks.window [--rounds N] [--panel NAME ...] [--minutes M]
+python -m benchmarks.window [--only PART ...] [--view NAME ...] [--rounds N] [--minutes M]
 """
 
 import argparse
@@ -12,14 +12,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.driver import NETS, VIEWS, Driver, graph_file
+
 ROOT = Path(__file__).resolve().parent.parent
-SECONDS = 3
+SECONDS, RATE_SECONDS = 3, 2
+HEADING = (
+    "| Net | View | 99th-percentile frame, ms | Idle | Ratio | Epochs a second | Of the command's rate |\n|"
+    + "---|" * 7
+)
 
 # Each prints a line when a plot is first painted, and leaves.
 _ON_FIRST_PAINT = """
@@ -82,28 +87,6 @@ def start_up(rounds: int) -> None:
         print(f"start-up, {name}: {statistics.median(seconds):.2f} s, {statistics.median(seconds) / bare:.1f}× bare")
 
 
-def graph_file(folder: Path, name: str) -> Path:
-    def affine(units: int | str) -> tuple[str, dict[str, Any]]:
-        return "affine", {"units": units}
-
-    layers: list[tuple[str, dict[str, Any]]]
-    if name == "spiral":
-        layers = [("input", {}), affine(8), ("tanh", {}), affine(8), ("tanh", {})]
-        training = {"optimizer": "sgd", "learning_rate": 0.03, "batch_size": 10}
-    else:
-        layers = [("input", {"source": "mnist_5k"}), ("conv", {"filters": 6, "size": 5, "padding": 2})]
-        layers += [("relu", {}), ("pool", {}), ("conv", {"filters": 16, "size": 5}), ("relu", {}), ("pool", {})]
-        layers += [affine(120), ("relu", {}), affine(84), ("relu", {})]
-        training = {"learning_rate": 0.001, "batch_size": 64}
-    layers += [affine("auto"), ("softmax_loss", {})]
-    nodes = [{"id": f"n{i}", "type": kind, "settings": settings} for i, (kind, settings) in enumerate(layers)]
-    wires = [[f"n{i}", f"n{i + 1}"] for i in range(len(nodes) - 1)] + [["n0.y", f"n{len(nodes) - 1}.target"]]
-    graph = {"format": "gradwire", "version": 1, "nodes": nodes, "wires": wires}
-    path = folder / f"{name}.gradwire"
-    path.write_text(json.dumps(graph | {"training": training | {"epochs": 10**8}}))
-    return path
-
-
 def command_rate(path: Path, epochs: int) -> float:
     out = path.with_name("out.safetensors")
     arguments = [sys.executable, "main.py", "train", str(path), "--epochs", str(epochs), "--out", str(out), "--json"]
@@ -112,73 +95,47 @@ def command_rate(path: Path, epochs: int) -> float:
     return trained["epochs"] / trained["seconds"]
 
 
-class Driver:
-    def __init__(self) -> None:
-        from PySide6.QtWidgets import QApplication
+def frames(driver: Driver) -> float:
+    """The 99th percentile, in ms, from when a frame was due until the whole window has been drawn again."""
+    from PySide6.QtCore import Qt, QTimer
 
-        from gui import theme
-        from gui.shell.window import Window
+    times, due = [], time.perf_counter()
+    timer = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
 
-        self.app = QApplication([])
-        self.app.setOrganizationName("gradwire")
-        theme.install(self.app)
-        self.window = Window()
-        self.window.files.may_close = lambda: True  # type: ignore[method-assign]
-        self.window.resize(1366, 768)
-        self.window.docks.arrange()
-        self.window.show()
-        self.link = self.window.link
+    def frame() -> None:
+        nonlocal due
+        driver.window.repaint()
+        times.append(time.perf_counter() - due)
+        due = time.perf_counter() + 0.01
+        timer.start(10)
 
-    def wait(self, done: Callable[[], object] = lambda: False, seconds: float = 120) -> None:
-        from gui.waiting import wait_until
+    timer.timeout.connect(frame)
+    timer.start(0)
+    driver.wait(seconds=SECONDS)
+    timer.stop()
+    return float(np.percentile(times[5:], 99) * 1000)
 
-        wait_until(done, seconds)
 
-    def open(self, path: Path) -> None:
-        self.window.files.open(path)
-        self.window.train_bar.pace.setValue(self.window.train_bar.pace.maximum())
-        self.wait(lambda: self.link.settled)
-        self.wait(seconds=0.3)
+def rate(driver: Driver) -> float:
+    """Epochs a second."""
+    seen: list[tuple[float, float]] = []
 
-    def frames(self) -> float:
-        """The 99th percentile, in ms, from when a frame was due until the whole window has been drawn again."""
-        from PySide6.QtCore import Qt, QTimer
+    def note() -> None:
+        seen.append((time.perf_counter(), driver.link.status.epoch))
 
-        times, due = [], time.perf_counter()
-        timer = QTimer(singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+    driver.link.status_changed.connect(note)
+    driver.wait(seconds=RATE_SECONDS)
+    driver.link.status_changed.disconnect(note)
+    return (seen[-1][1] - seen[0][1]) / (seen[-1][0] - seen[0][0])
 
-        def frame() -> None:
-            nonlocal due
-            self.window.repaint()
-            times.append(time.perf_counter() - due)
-            due = time.perf_counter() + 0.01
-            timer.start(10)
 
-        timer.timeout.connect(frame)
-        timer.start(0)
-        self.wait(seconds=SECONDS)
-        timer.stop()
-        return float(np.percentile(times[5:], 99) * 1000)
-
-    def rate(self) -> float:
-        """Epochs a second."""
-        seen: list[tuple[float, float]] = []
-
-        def note() -> None:
-            seen.append((time.perf_counter(), self.link.status.epoch))
-
-        self.link.status_changed.connect(note)
-        self.wait(seconds=SECONDS)
-        self.link.status_changed.disconnect(note)
-        return (seen[-1][1] - seen[0][1]) / (seen[-1][0] - seen[0][0])
-
-    def edit_to_boundary(self, units: int) -> float:
-        plot = self.window.docks.show("boundary").plot  # type: ignore[attr-defined]
-        before, start = plot.response, time.perf_counter()
-        self.window.document.set_settings(["n1"], {"units": units})
-        self.wait(lambda: plot.response is not before)
-        plot.repaint()
-        return time.perf_counter() - start
+def edit_to_boundary(driver: Driver, units: int) -> float:
+    plot = driver.panel("boundary").plot
+    before, start = plot.response, time.perf_counter()
+    driver.window.document.set_settings(["n1"], {"units": units})
+    driver.wait(lambda: plot.response is not before)
+    plot.repaint()
+    return time.perf_counter() - start
 
 
 def jax_compile_seconds(units: int) -> float:
@@ -198,27 +155,26 @@ def jax_compile_seconds(units: int) -> float:
     return time.perf_counter() - start
 
 
-def training(driver: Driver, path: Path, panel: str, rounds: int) -> None:
+def training(driver: Driver, path: Path, view: str, rounds: int) -> None:
+    """Prints a row of a table, unless the view does not suit the net."""
     driver.open(path)
-    name, _, view = panel.partition("/")
-    shown = driver.window.docks.show(name)
-    if view:
-        shown.choose(view)  # type: ignore[attr-defined]
-    driver.wait(seconds=0.5)
+    if not driver.show(view):
+        return
+    driver.wait(seconds=0.3)
     rows = []
     for _ in range(rounds):
-        idle = driver.frames()
+        idle = frames(driver)
         driver.window.train_bar.control("train")
         driver.wait(seconds=0.3)
-        rate, busy = driver.rate(), driver.frames()
+        rows.append((idle, rate(driver), frames(driver)))
         driver.window.train_bar.control("pause")
         driver.wait(lambda: driver.link.settled)
-        driver.wait(seconds=0.3)
-        rows.append((idle, busy, rate, command_rate(path, max(1, round(rate * 2)))))
-    idle, busy, rate, command = np.median(rows, axis=0)
+        driver.wait(seconds=0.2)
+    idle, ours, busy = np.median(rows, axis=0)
+    share = ours / command_rate(path, max(1, round(ours * RATE_SECONDS)))
     print(
-        f"{path.stem}, {panel}: frame {busy:.1f} ms training, {idle:.1f} idle ({busy / idle:.1f}×); "
-        f"{rate:,.0f} epochs/s, {rate / command:.0%} of the command's {command:,.0f}"
+        f"| {path.stem} | {view} | {busy:.1f} | {idle:.1f} | {busy / idle:.2f} | {ours:,.0f} | {share:.0%} |",
+        flush=True,
     )
 
 
@@ -234,16 +190,16 @@ def memory(driver: Driver, path: Path, minutes: int) -> None:
 
 
 def main() -> None:
-    parts = ("start", "spiral", "lenet", "edit")
+    parts = ("start", *NETS, "edit")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--panel", nargs="+", default=["boundary"], help="train with each in front, as inside/table")
+    parser.add_argument("--view", nargs="+", choices=VIEWS, default=VIEWS, metavar="NAME", help=", ".join(VIEWS))
     parser.add_argument("--minutes", type=int, help="instead, train flat out for this long and report memory")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_STATE_HOME"] = scratch
-        graphs = {name: graph_file(Path(scratch), name) for name in ("spiral", "lenet")}
+        graphs = {name: graph_file(Path(scratch), name) for name in NETS}
         if "start" in options.only and not options.minutes:
             start_up(options.rounds)
         driver = Driver()
@@ -251,11 +207,12 @@ def main() -> None:
             memory(driver, graphs["spiral"], options.minutes)
         else:
             for name in (name for name in graphs if name in options.only):
-                for panel in options.panel:
-                    training(driver, graphs[name], panel, options.rounds)
+                print(HEADING)
+                for view in options.view:
+                    training(driver, graphs[name], view, options.rounds)
             if "edit" in options.only:
                 driver.open(graphs["spiral"])
-                ours = statistics.median(driver.edit_to_boundary(units) for units in range(9, 24)) * 1000
+                ours = statistics.median(edit_to_boundary(driver, units) for units in range(9, 24)) * 1000
                 theirs = statistics.median(jax_compile_seconds(units) for units in range(9, 16)) * 1000
                 print(f"edit to drawn boundary: {ours:.0f} ms, {ours / theirs:.2f} of JAX's {theirs:.0f} ms to compile")
         driver.window.close()
