@@ -1,10 +1,19 @@
-"""Loading large data, beside the bare readers: `python -m benchmarks.loading [table] [images]`."""
+"""Loading large data, beside the bare readers: `python -m benchmarks.loading [CASE…] [--folder KEEP]`.
+
+A bare reader is the library reading the same file into a float32 array, told beforehand all that the file
+needs: its separator, decimal mark, encoding, column types, categories and words for gaps. It neither splits nor scales.
+"""
 
 import argparse
+import gzip
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,33 +24,140 @@ from engine.data.read import forget
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 
-REPEATS = 3
-Readers = dict[str, Callable[[], object]]
+REPEATS, ROWS, COLUMNS, SHEET_ROWS = 3, 1_000_000, 50, 100_000
+TOWNS = ["Genève", "Lyon", "Málaga", "Porto", "Zürich"]
+PLACES = [f"town{place}" for place in range(5)]
 
 
-def table(folder: Path) -> tuple[Path, Readers]:
-    """A CSV of a million rows and 50 columns."""
-    path = folder / "table.csv"
-    if not path.exists():
-        random = np.random.default_rng(0)
-        columns = {f"x{place}": random.normal(size=1_000_000).round(4) for place in range(49)}
-        pl.DataFrame({**columns, "y": random.integers(0, 2, 1_000_000)}).write_csv(path)
-    return path, {
-        "Polars, to a frame": lambda: pl.read_csv(path),
-        "Polars, to float32 rows": lambda: pl.read_csv(path).cast(pl.Float32).to_numpy(order="c"),
-    }
+def numbers(rows: int = ROWS) -> pl.DataFrame:
+    random = np.random.default_rng(0)
+    columns = {f"x{place}": random.normal(size=rows).round(4) for place in range(COLUMNS - 1)}
+    return pl.DataFrame({**columns, "y": random.integers(0, 2, rows)})
 
 
-def images(folder: Path) -> tuple[Path, Readers]:
-    """50,000 colour PNGs of 32×32 in ten folders."""
-    path = folder / "images"
-    if not path.exists():
-        random = np.random.default_rng(0)
-        for row in range(50_000):
-            (path / str(row % 10)).mkdir(parents=True, exist_ok=True)
-            picture = Image.fromarray(random.integers(0, 256, (32, 32, 3), np.uint8))
-            picture.save(path / str(row % 10) / f"{row}.png", compress_level=1)
-    return path, {"Pillow": lambda: np.stack([np.asarray(Image.open(file)) for file in path.glob("*/*.png")])}
+def mixed() -> pl.DataFrame:
+    """An identifier, a date and five columns of categories take the place of seven of the numbers."""
+    random = np.random.default_rng(1)
+    return numbers()[:, 7:].select(
+        pl.format("C{}", pl.Series(random.permutation(ROWS))).alias("id"),
+        pl.Series("day", random.integers(15_000, 20_000, ROWS)).cast(pl.Date),
+        *(pl.Series(name, TOWNS).gather(random.integers(0, len(TOWNS), ROWS)) for name in PLACES),
+        pl.all(),
+    )
+
+
+def with_strays(path: Path) -> None:
+    frame = numbers()
+    for name, row in ("x7", ROWS * 9 // 10), ("x30", ROWS // 2):
+        frame = frame.with_columns(frame[name].cast(pl.String).scatter(row, "unknown"))
+    frame.write_csv(path)
+
+
+def with_gaps(path: Path) -> None:
+    random, frame = np.random.default_rng(2), numbers()
+    holed = [cells.set(pl.Series(random.random(ROWS) < 0.02), None) for cells in frame[:, :-1]]
+    frame.with_columns(holed).write_csv(path, null_value="NA")
+
+
+def aligned(path: Path) -> None:
+    frame = numbers().select(pl.all().cast(pl.String).str.pad_start(8))
+    frame.rename(lambda name: name.rjust(8)).write_csv(path, separator=" ", quote_style="never")
+
+
+def workbook(path: Path) -> None:
+    from openpyxl import Workbook
+
+    book, frame = Workbook(write_only=True), numbers(SHEET_ROWS)
+    sheet = book.create_sheet()
+    for row in (frame.columns, *frame.iter_rows()):
+        sheet.append(row)
+    book.save(path)
+
+
+def pictures(path: Path) -> None:
+    random = np.random.default_rng(0)
+    for row in range(50_000):
+        (path / str(row % 10)).mkdir(parents=True, exist_ok=True)
+        picture = Image.fromarray(random.integers(0, 256, (32, 32, 3), np.uint8))
+        picture.save(path / str(row % 10) / f"{row}.png", compress_level=1)
+
+
+def as_array(table: pl.LazyFrame) -> np.ndarray:
+    if "id" in table.collect_schema():
+        one_hot = [(pl.col(name) == town).alias(name + town) for name in PLACES for town in TOWNS]
+        table = table.select(pl.col("day").to_physical(), *one_hot, pl.exclude("id", "day", *PLACES))
+    return table.cast(pl.Float32).collect().to_numpy()
+
+
+def read_parquet(path: Path) -> np.ndarray:
+    return as_array(pl.scan_parquet(path))
+
+
+def read_numbers(path: Path, **options: Any) -> np.ndarray:
+    return as_array(pl.read_csv(path, schema_overrides=[pl.Float32] * COLUMNS, **options).lazy())
+
+
+def read_mixed(path: Path, **options: Any) -> np.ndarray:
+    types = [pl.String, pl.Date, *[pl.String] * len(PLACES), *[pl.Float32] * (COLUMNS - 2 - len(PLACES))]
+    return as_array(pl.read_csv(path, schema_overrides=types, **options).lazy())
+
+
+def read_sheet(path: Path) -> np.ndarray:
+    from python_calamine import CalamineWorkbook
+
+    rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).iter_rows()
+    return np.fromiter(islice(rows, 1, None), np.dtype((np.float32, COLUMNS)))
+
+
+def read_pictures(path: Path) -> np.ndarray:
+    return np.stack([np.asarray(Image.open(file)) for file in path.glob("*/*.png")])
+
+
+@dataclass(frozen=True)
+class Case:
+    title: str
+    write: Callable[[Path], object]
+    bare: Callable[[Path], np.ndarray]
+
+
+CASES = {
+    "numbers.csv": Case("CSV of numbers", lambda path: numbers().write_csv(path), read_numbers),
+    "commas.csv": Case(
+        "Semicolons and decimal commas",
+        lambda path: numbers().write_csv(path, separator=";", decimal_comma=True),
+        partial(read_numbers, separator=";", decimal_comma=True),
+    ),
+    "gaps.csv": Case("2% of the cells `NA`", with_gaps, partial(read_numbers, null_values="NA")),
+    "strays.csv": Case("Two stray words", with_strays, partial(read_numbers, null_values="unknown")),
+    "mixed.csv": Case("Mixed: an identifier, a date, 5 categories", lambda path: mixed().write_csv(path), read_mixed),
+    "quoted.csv": Case(
+        "Mixed, with text in quotes", lambda path: mixed().write_csv(path, quote_style="non_numeric"), read_mixed
+    ),
+    "cp1252.csv": Case(
+        "Mixed, in cp1252",
+        lambda path: path.write_text(mixed().write_csv(), "cp1252"),
+        partial(read_mixed, encoding="cp1252"),
+    ),
+    "utf16.tsv": Case(
+        "Numbers, in UTF-16 with tabs",
+        lambda path: path.write_text(numbers().write_csv(separator="\t"), "utf-16"),
+        partial(read_numbers, separator="\t", encoding="utf-16"),
+    ),
+    # Polars cannot read runs of spaces.
+    "aligned.txt": Case("Numbers aligned with spaces", aligned, partial(np.loadtxt, dtype=np.float32, skiprows=1)),
+    "numbers.csv.gz": Case(
+        "Gzipped CSV", lambda path: path.write_bytes(gzip.compress(numbers().write_csv().encode(), 1)), read_numbers
+    ),
+    "numbers.parquet": Case("Parquet of numbers", lambda path: numbers().write_parquet(path), read_parquet),
+    "mixed.parquet": Case("Parquet, mixed", lambda path: mixed().write_parquet(path), read_parquet),
+    "numbers.npz": Case(
+        "`.npz` of float64",
+        lambda path: np.savez(path, x=numbers()[:, :-1].to_numpy(order="c"), y=numbers()["y"]),
+        lambda path: np.load(path)["x"].astype(np.float32),
+    ),
+    "numbers.xlsx": Case("Workbook of 100,000 × 50", workbook, read_sheet),
+    "pictures": Case("50,000 PNGs of 32×32", pictures, read_pictures),
+}
 
 
 def seconds(work: Callable[[], object]) -> float:
@@ -50,37 +166,34 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def measure(path: Path, bare: Readers) -> None:
-    settings, reports = DataSettings(source=str(path)), list[float]()
+def measure(case: Case, path: Path, repeats: int) -> str:
+    settings, reports, times = DataSettings(source=str(path)), list[float](), []
 
     def load() -> None:
         reports[:] = [time.perf_counter()]
         prepare(settings, TargetUse(classes=True), progress=lambda step, share: reports.append(time.perf_counter()))
+        reports.append(time.perf_counter())
 
-    times: dict[str, list[float]] = {name: [] for name in [*bare, "Gradwire", "Gradwire, already read"]}
-    for _ in range(REPEATS):
+    for _ in range(repeats):
         forget()
-        for name, reader in bare.items():
-            times[name].append(seconds(reader))
-        times["Gradwire"].append(seconds(load))
-        silence = np.diff(reports).max()
-        times["Gradwire, already read"].append(seconds(load))
-    for name, taken in times.items():
-        ratio = f"Gradwire takes {min(times['Gradwire']) / min(taken):.2f}×" if name in bare else ""
-        print(f"  {name:26}{min(taken):6.2f} s  {ratio}")
-    print(f"  {'Longest wait to cancel':26}{silence:6.2f} s")
+        times.append((seconds(partial(case.bare, path)), seconds(load), np.diff(reports).max(), seconds(load)))
+    bare, ours, silence, again = np.min(times, axis=0)
+    return f"| {case.title} | {bare:.2f} | {ours:.2f} | {ours / bare:.2f} | {again:.2f} | {silence:.2f} |"
 
 
 def main() -> None:
-    cases = {"table": table, "images": images}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=list(cases))
+    parser.add_argument("cases", nargs="*", default=list(CASES), metavar="CASE", help=", ".join(CASES))
     parser.add_argument("--folder", type=Path, help="keep the generated data here, for another run")
+    parser.add_argument("--repeats", type=int, default=REPEATS)
     arguments = parser.parse_args()
+    print("| Data | Bare reader, s | Gradwire, s | Ratio | Already read, s | Longest wait to cancel, s |")
+    print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.cases:
-            print(cases[name].__doc__)
-            measure(*cases[name](arguments.folder or Path(scratch)))
+            if not (path := (arguments.folder or Path(scratch)) / name).exists():
+                CASES[name].write(path)
+            print(measure(CASES[name], path, arguments.repeats), flush=True)
 
 
 if __name__ == "__main__":

@@ -3,13 +3,16 @@
 import math
 import zipfile
 import zlib
+from functools import partial
 from pathlib import Path
 from tokenize import TokenError
 
 import numpy as np
 
 from engine.data.encoder import numbered
-from engine.data.source import MAX_COLUMNS, TEST, TRAIN, VALIDATION, Column, Source, check_size
+from engine.data.progress import Progress
+from engine.data.source import TEST, TRAIN, VALIDATION, Column, Source, check_size, check_width
+from engine.data.threads import each, watched
 from engine.data.words import names
 from engine.errors import UserError
 from engine.ir.schema import shape_text
@@ -17,10 +20,12 @@ from engine.machine import require_room
 
 _SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 _MAX_BYTES = 8 << 30
+_BLOCK = 100_000
+"""Values that are turned from rows to columns at a time, within the processor's cache."""
 
 
-def read_arrays(path: Path, channels: str) -> Source:
-    arrays = _load(path)
+def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
+    arrays = watched(partial(_load, path), f"Reading {path.name}", progress)
     if len(arrays) == 1:
         arrays = {"x": next(iter(arrays.values()))}
     endings = [ending for ending in _SIDES if f"x{ending}" in arrays]
@@ -42,13 +47,13 @@ def read_arrays(path: Path, channels: str) -> Source:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     x = joined("x")
-    targets, are_classes = _targets(joined("y"), path.name) if labelled else ([], False)
-    sides = np.repeat([_SIDES[end] for end in endings], [len(arrays[f"x{end}"]) for end in endings])
+    targets, are_classes = _targets(joined("y"), path.name, progress) if labelled else ([], False)
+    sides = np.repeat(np.array([_SIDES[end] for end in endings], np.int8), [len(arrays[f"x{end}"]) for end in endings])
     return Source(
         path.name,
-        (*(_columns("x", x, path.name) if x.ndim <= 2 else ()), *targets),
+        (*(_columns("x", x, path.name, progress) if x.ndim <= 2 else ()), *targets),
         images=as_images(x, channels, path.name) if x.ndim > 2 else None,
-        sides=sides.astype(np.int8) if len(endings) > 1 else None,
+        sides=sides if len(endings) > 1 else None,
         target=tuple(column.name for column in targets),
         labelled_classes=are_classes,
         form="array",
@@ -75,15 +80,21 @@ def _load(path: Path) -> dict[str, np.ndarray]:
         raise UserError(f"{path.name} is not a NumPy file, or is damaged.") from None
 
 
-def _columns(stem: str, values: np.ndarray, name: str) -> list[Column]:
+def _columns(stem: str, values: np.ndarray, name: str, progress: Progress) -> list[Column]:
     width = math.prod(values.shape[1:])
-    if width > MAX_COLUMNS:
-        raise UserError(f'"{stem}" in {name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}.')
-    by_column = np.ascontiguousarray(values.reshape(len(values), width).T, dtype=np.float64)
-    return [Column.of_numbers(*named) for named in zip(numbered(stem, width), by_column, strict=True)]
+    check_width(width, f'"{stem}" in {name}')
+    check_size(values.size, name)
+    rows, by_column, step = values.reshape(len(values), width), np.empty((width, len(values))), _BLOCK // width + 1
+
+    def turn(start: int) -> None:
+        by_column[:, start : start + step] = rows[start : start + step].T
+
+    each(turn, range(0, len(rows), step), len(rows), "Reading the columns", progress)
+    named = list(zip(numbered(stem, width), by_column, strict=True))
+    return each(lambda column: Column.of_numbers(*column), named, len(rows), "Reading the columns", progress)
 
 
-def _targets(y: np.ndarray, name: str) -> tuple[list[Column], bool]:
+def _targets(y: np.ndarray, name: str, progress: Progress) -> tuple[list[Column], bool]:
     """The target's columns, and whether they are classes whatever the loss."""
     y = y.reshape(len(y), -1)
     if y.dtype.kind in "US" and y.shape[1] == 1:
@@ -93,7 +104,7 @@ def _targets(y: np.ndarray, name: str) -> tuple[list[Column], bool]:
         raise UserError(f'"y" in {name} should hold numbers or one label a row, not {y.dtype}.')
     if y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all() and y.any(axis=0).all():
         return [Column.of_numbers("y", y.argmax(axis=1))], True
-    return _columns("y", y, name), False
+    return _columns("y", y, name, progress), False
 
 
 def as_images(x: np.ndarray, channels: str, name: str) -> np.ndarray:

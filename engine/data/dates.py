@@ -3,6 +3,7 @@
 import numpy as np
 import polars as pl
 
+from engine.data.cells import NO_NUMBER
 from engine.data.source import SECONDS_A_DAY
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
@@ -24,11 +25,17 @@ _FORMATS = (
     (r"\d{1,2}-[a-z]{3}-\d\d", "%d-%b-%y"),
     (r"[a-z]{3}-\d{1,2}-\d{4}", "%b-%d-%Y"),
 )
+_STANDARD = [
+    (rf"\d{{4}}-\d\d-\d\d{between}([01]\d|2[0-3]):[0-5]\d:[0-5]\d{zone}", f"%Y-%m-%d{between}%H:%M:%S{zone}")
+    for between, zone in ((" ", ""), ("T", ""), ("T", "Z"))
+]
 _SPREADSHEET_1970 = 25_569
 
 
 def read_dates(text: pl.Series) -> dict[str, np.ndarray]:
     """The dates under each order of day and month, NaN where a cell does not follow it."""
+    if (standard := _standard(text)) is not None:
+        return {"day_first": standard, "month_first": standard}
     frame = pl.DataFrame({"text": text})
     distinct = frame.unique().drop_nulls()
     clock = pl.col("text").str.extract_groups(f"{_TIME}$").struct
@@ -61,3 +68,14 @@ def read_dates(text: pl.Series) -> dict[str, np.ndarray]:
         days = distinct.select("text", days=pl.coalesce(pl.coalesce(tries).cast(pl.Int32) + pl.col("time"), serial))
         readings[order] = frame.join(days, on="text", how="left", maintain_order="left")["days"].to_numpy()
     return readings
+
+
+def _standard(text: pl.Series) -> np.ndarray | None:
+    """The quick way through a column that holds only gaps and moments as programs write them."""
+    head = text.head(100)
+    for shape, form in _STANDARD:
+        if head.str.contains(f"^{shape}$").any() and (text.str.contains(f"^{shape}$") | text.is_in(NO_NUMBER)).all():
+            moments = text.str.to_datetime(form, time_unit="us", strict=False, cache=False)
+            days, rest = np.divmod(moments.to_physical().to_numpy() / 1e6, SECONDS_A_DAY)
+            return (pl.Series(days) + pl.Series(rest) / SECONDS_A_DAY).to_numpy()
+    return None

@@ -183,7 +183,7 @@ def _identifiers(encoder: Encoder, source: Source) -> tuple[list[str] | None, st
     column = next(iter(known), None) or next((c for c in spare if roles.guess(c, source)[0] == "identifier"), None)
     if column is None:
         return None, ""
-    return [column.text(row) for row in range(len(column))], column.name
+    return column.texts(), column.name
 
 
 def _label(encoder: Encoder, source: Source, encoded: Encoded, dtype: DTypeLike) -> Encoded:

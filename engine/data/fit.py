@@ -10,6 +10,7 @@ from engine.data.encoder import Coding, Encoder, Pixels
 from engine.data.progress import Progress
 from engine.data.select import Selection
 from engine.data.source import Column, Source
+from engine.data.threads import each
 from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.ir.schema import Schema, TargetUse
@@ -24,13 +25,13 @@ _MAX_NOTES = 30
 def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: TargetUse, progress: Progress) -> Encoder:
     source = selection.source
     standardize = settings.scale == "standardize" or (settings.scale == "auto" and source.form != "generated")
-    inputs = []
-    for place, column in enumerate(selection.features):
-        progress("Measuring the columns", place / len(selection.features))
+
+    def coding_of(column: Column) -> Coding:
         if column.kind == "category":
-            inputs.append(_categories(column, train))
-        else:
-            inputs.append(_numbers(column, train, standardize, keep_flags=settings.scale == "auto"))
+            return _categories(column, train)
+        return _numbers(column, train, standardize, keep_flags=settings.scale == "auto")
+
+    inputs = each(coding_of, selection.features, len(train), "Measuring the columns", progress)
     features = [(feature, coding.name) for coding in inputs for feature in coding.features]
     schema = Schema(
         x_shape=(len(features),),
@@ -79,7 +80,7 @@ def painted_classes(settings: DataSettings) -> list[str]:
 
 
 def _numbers(column: Column, train: np.ndarray, standardize: bool, keep_flags: bool) -> Coding:
-    values = column.stored[train]
+    values = column.stored.take(train, mode="wrap")  # Spares the check of bounds.
     if np.isnan(low := values.min()):
         values = values[~np.isnan(values)]
         if not len(values):
@@ -145,7 +146,7 @@ def describe(encoder: Encoder, columns: Sequence[Column]) -> list[str]:
     notes, filled = [], []
     for coding, column in zip(encoder.inputs, columns, strict=True):
         name = quote(coding.name)
-        gaps = int(np.count_nonzero(column.gaps))
+        gaps = len(column) - column.present
         if coding.kind == "category":
             kept = count(len(coding.categories), "category", "categories")
             blank = f", with {count(gaps, 'gap')} as none of them" if gaps else ""

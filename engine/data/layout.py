@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 
-from engine.data.cells import MISSING, NO_NUMBER, NUMBER_LIKE
+from engine.data.cells import MISSING, NO_NUMBER, Grid
 from engine.data.dates import DATE_LIKE
+from engine.data.numerals import NUMBER_LIKE
 from engine.data.words import count, quote, some
 
 Row = Sequence[str]
@@ -156,40 +157,35 @@ def column_names(header: Row | None, width: int, notes: list[str]) -> list[str]:
     return list(found)
 
 
-def data_rows(series: Sequence[pl.Series], header: Row | None, lines: np.ndarray, notes: list[str]) -> np.ndarray:
+def data_rows(grid: Grid, layout: Layout, notes: list[str]) -> np.ndarray:
     """Which rows are data: not empty rows, the header again, remarks, or totals and footnotes at the end."""
-    blank = np.ones(len(lines), bool)
-    for cells in series:
-        if not blank.any():
-            break
-        empty = cells.is_null() | (cells.str.strip_chars() == "") if cells.dtype == pl.String else cells.is_null()
-        blank &= empty.to_numpy()
-    keep = ~blank
-    inside = blank & np.logical_or.accumulate(keep) & np.logical_or.accumulate(keep[::-1])[::-1]
-    if inside.any():
-        notes.append(f"Skipped {count(int(inside.sum()), 'empty row')}, such as row {lines[inside.argmax()]}.")
+    columns, header, first_line = grid.columns, layout.header, layout.start + 1
+    keep = ~grid.blank
+    if keep.any() and (inside := np.flatnonzero(grid.blank[keep.argmax() : len(keep) - keep[::-1].argmax()])).size:
+        example = first_line + keep.argmax() + inside[0]
+        notes.append(f"Skipped {count(len(inside), 'empty row')}, such as row {example}.")
 
     def row(place: int) -> list[str]:
-        return ["" if (cell := cells[int(place)]) is None else str(cell).strip() for cells in series]
+        return [cells[place] for cells in columns]
 
-    if series[0].dtype == pl.String and len(series) > 1:
-        first = series[0].str.strip_chars()
-        again = [at for at in (first == header[0]).arg_true()[:1000] if row(at)[:9] == header[:9]] if header else []
-        remarks = [at for at in first.str.contains("^(# |```)").arg_true()[:1000] if _filled(row(at)) == 1]
+    if len(columns) > 1:
+        odd = columns[0].matching(rf"^\s*(# |```|{pl.escape_regex(header[0]) if header else '# '}\s*$)")[:2000]
+        again = [at for at in odd if header and row(at)[:9] == header[:9]]
+        remarks = [at for at in odd if columns[0][at].startswith(("# ", "```")) and _filled(row(at)) == 1]
         for places, what in (again, "the header is repeated"), (remarks, "there is only a remark"):
             if places := [place for place in places if keep[place]]:
                 keep[places] = False
-                notes.append(f"Skipped {count(len(places), 'row')} where {what}, such as row {lines[places[0]]}.")
+                notes.append(f"Skipped {count(len(places), 'row')} where {what}, such as row {first_line + places[0]}.")
     last = np.flatnonzero(keep)[-12:]
     tail = [row(place) for place in last]
-    typed = [at for at in range(len(series)) if _holds_values(tail, at)]
+    typed = [at for at in range(len(columns)) if _holds_values(tail, at)]
     for at in range(len(last) - 1, 1, -1):
-        label = next(filter(None, tail[at]))
+        label = next(filter(None, tail[at]), "")
         column = tail[at].index(label)
-        is_total = _TOTAL.fullmatch(label) and (series[column].str.strip_chars() == label).sum() == 1
-        is_note = len(series) > 2 and _filled(tail[at]) == 1 and column == 0 and not is_value(label)
+        is_total = _TOTAL.fullmatch(label) and len(columns[column].matching(rf"^\s*{label}\s*$")) == 1
+        is_note = len(columns) > 2 and _filled(tail[at]) == 1 and column == 0 and not is_value(label)
         if not (is_total or (is_note and (0 in typed or " " in label) and label not in NO_NUMBER)):
             break
         keep[last[at]] = False
-        notes.append(f"Skipped row {lines[last[at]]}, below the table: {quote(label)}.")
+        notes.append(f"Skipped row {first_line + last[at]}, below the table: {quote(label)}.")
     return keep

@@ -3,13 +3,16 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from engine.data import split
+from engine.data.progress import Progress
 from engine.data.select import Selection
 from engine.data.source import TEST, TRAIN, UNUSED, VALIDATION
+from engine.data.threads import aside
 from engine.data.words import count, quote
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
@@ -38,7 +41,8 @@ class Plan:
     def fingerprint(self, *sides: np.ndarray) -> str:
         digest = hashlib.sha256(self.content)
         for rows in sides:
-            digest.update(np.append(rows, -1).astype("<i8").tobytes())
+            digest.update(np.ascontiguousarray(rows, "<i8").data)
+            digest.update(b"\xff" * 8)
         return digest.hexdigest()[:16]
 
     def folds(self, number: int | Literal["loo"]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -64,11 +68,13 @@ class Plan:
         return rows[sides == TRAIN], rows[sides == VALIDATION]
 
 
-def make_plan(selection: Selection, settings: DataSettings) -> Plan:
+def make_plan(selection: Selection, settings: DataSettings, progress: Progress) -> Plan:
     rows, notes = len(selection), list[str]()
     hashes = selection.image_hashes
     if hashes is None:
-        hashes = split.row_hashes(selection.features, rows)
+        hashes = split.row_hashes(selection.features, rows, progress)
+    progress("Splitting", None)
+    content = aside(partial(_content, selection, hashes), rows)
     copies = None if selection.source.form == "generated" else split.copies(hashes, selection.features)
     groups = _groups(selection)
     units = split.merge(groups, copies)
@@ -105,8 +111,7 @@ def make_plan(selection: Selection, settings: DataSettings) -> Plan:
         notes.append(f'"validation" is 0, so the data\'s own {count(int(given.sum()), "validation row")} train too.')
 
     train_rows, validation_rows, test_rows = [np.flatnonzero(sides == s) for s in (TRAIN, VALIDATION, TEST)]
-    content = _content(selection, hashes)
-    return Plan(train_rows, validation_rows, test_rows, groups, units, strata, seed, content, tuple(notes))
+    return Plan(train_rows, validation_rows, test_rows, groups, units, strata, seed, content(), tuple(notes))
 
 
 def _groups(selection: Selection) -> np.ndarray | None:
@@ -135,6 +140,6 @@ def _content(selection: Selection, hashes: np.ndarray) -> bytes:
     described = [(column.name, column.kind, column.labels * (column.kind == "category")) for column in columns]
     shape = () if selection.images is None else selection.images.shape
     digest = hashlib.sha256(json.dumps([described, shape]).encode())
-    digest.update(hashes.tobytes())
-    digest.update(split.row_hashes(selection.target, len(hashes)).tobytes())
+    digest.update(hashes.data)
+    digest.update(split.row_hashes(selection.target, len(hashes)).data)
     return digest.digest()

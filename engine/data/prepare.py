@@ -75,8 +75,7 @@ def _planned(
     source = read(settings, progress) if source is None else source
     progress("Choosing the columns", None)
     selection = select(source, settings, use)
-    progress("Splitting", None)
-    return selection, make_plan(selection, settings)
+    return selection, make_plan(selection, settings, progress)
 
 
 def _check_fits(encoder: Encoder, selection: Selection) -> None:

@@ -152,11 +152,15 @@ def _read_file(path: Path, settings: DataSettings, progress: Progress) -> Source
     if name.endswith(folders.PICTURES):
         return folders.read_pictures(path.parent, [path.name], path.name, _size(settings), progress)
     if name.endswith((".npz", ".npy")):
-        return arrays.read_arrays(path, settings.channels)
-    from engine.data import delimited, tables
-
+        return arrays.read_arrays(path, settings.channels, progress)
     if name.endswith(WORKBOOKS):
-        return tables.read_workbook(path, settings, progress)
+        from engine.data.workbook import read_workbook
+
+        return read_workbook(path, settings, progress)
     if name.endswith((".parquet", ".pq")):
-        return tables.read_parquet(path, settings, progress)
-    return delimited.read_delimited(path, settings, progress)
+        from engine.data.parquet import read_parquet
+
+        return read_parquet(path, settings, progress)
+    from engine.data.delimited import read_delimited
+
+    return read_delimited(path, settings, progress)

@@ -98,10 +98,10 @@ def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
         return column.kind, ""
     if column.kind == "number":
         return _guess_number(column)
-    present, distinct = int((~column.gaps).sum()), len(column.labels)
+    present, distinct = column.present, column.distinct
     if not present:
         return "text", "it is empty"
-    words = np.mean([len(label.split()) for label in column.labels[:1000]])
+    words = np.mean([len(label.split()) for label in column.some_labels(1000)])
     spread = f"{count(distinct, 'different value')} in {count(present, 'row')}"
     if (distinct > _FEW and (distinct > 0.4 * present or words > 5)) or distinct == present >= _FEW / 2:
         if words > 1.5 or distinct < 0.95 * present:

@@ -164,7 +164,7 @@ def _target(columns: list[Column], source: Source, settings: DataSettings, use: 
     if settings.task == "values" or not (settings.task == "classes" or is_label or use.classes):
         return [_values(column)]
     classes = column.as_category(keep_strays=False)
-    distinct, present = len(classes.labels), int((~classes.gaps).sum())
+    distinct, present = len(classes.labels), classes.present
     if distinct == 1:
         raise UserError(f"{quote(column.name)} has only one class, {quote(classes.labels[0])}.")
     differ = distinct > 10 and distinct > 0.5 * present

@@ -22,11 +22,16 @@ SECONDS_A_DAY = 86_400
 _LAST_DAY = 1e9
 
 
-def check_size(values: int, what: str, advice: str = "", *, each: int = 8) -> None:
+def check_size(values: int, what: str, advice: str = "", *, each: float = 8) -> None:
     """`each` is the bytes that a value takes."""
     if values > MAX_VALUES:
         raise UserError(f"{what} would hold {values:,} values, and the limit is {MAX_VALUES:,}{advice}.")
-    require_room(values * each, what, advice)
+    require_room(int(values * each), what, advice)
+
+
+def check_width(width: int, what: str) -> None:
+    if width > MAX_COLUMNS:
+        raise UserError(f"{what} has {width:,} columns, and the limit is {MAX_COLUMNS:,}.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +53,15 @@ class Column:
     """int32 places in `labels`, or −1. A column of numbers keeps only the text that its numbers cannot give back."""
     labels: tuple[str, ...] = ()
     doubt: Doubt | None = None
+    complete: bool = False
+    """It is known to have no gaps."""
 
     @classmethod
     def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Column":
         numbers = np.ascontiguousarray(values, dtype=np.float64)
-        infinite = np.isinf(numbers)
-        if not infinite.any():
+        if np.isfinite(numbers).all():
+            return cls(name, kind, numbers, complete=True)
+        if not (infinite := np.isinf(numbers)).any():
             return cls(name, kind, numbers)
         return cls(name, kind, np.where(infinite, np.nan, numbers), infinite.astype(np.int32) - 1, ("inf",))
 
@@ -79,7 +87,28 @@ class Column:
 
     @property
     def gaps(self) -> np.ndarray:
+        if self.complete:
+            return np.zeros(len(self), bool)
         return self.stored < 0 if self.kind == "category" else np.isnan(self.stored)
+
+    @property
+    def present(self) -> int:
+        """How many rows have a value."""
+        return len(self) - int(np.count_nonzero(self.gaps))
+
+    @property
+    def distinct(self) -> int:
+        """How many labels a column of categories has."""
+        return len(self.labels)
+
+    def commonest(self, most: int) -> tuple[tuple[str, ...], np.ndarray]:
+        """Labels and their counts. They keep their own order if all are given."""
+        counts = np.bincount(self.stored + 1, minlength=len(self.labels) + 1)[1:]
+        order = np.arange(len(counts)) if len(counts) <= most else np.argsort(-counts, kind="stable")[:most]
+        return tuple(self.labels[code] for code in order), counts[order]
+
+    def some_labels(self, most: int) -> Sequence[str]:
+        return self.labels[:most]
 
     @property
     def strays(self) -> np.ndarray:
@@ -95,6 +124,11 @@ class Column:
         if self.kind == "category" or np.isnan(value := float(self.stored[row])):
             return ""
         return self.value_text(value)
+
+    def texts(self) -> list[str]:
+        if self.kind == "category":
+            return np.array([*self.labels, ""], object)[self.stored].tolist()
+        return [self.text(row) for row in range(len(self))]
 
     def value_text(self, value: float) -> str:
         if self.kind != "date" or abs(value) > _LAST_DAY:
@@ -113,10 +147,7 @@ class Column:
         """Numbers become categories sorted by value, so that 1, 1.0 and 1,0 are one."""
         if self.kind == "category":
             return self
-        present = ~self.gaps
-        values, places = np.unique(self.stored[present], return_inverse=True)
-        codes = np.full(len(self), -1, np.int32)
-        codes[present] = places
+        values, codes = _ranks(self.stored)
         labels = [self.value_text(value) for value in values.tolist()]
         if keep_strays and len(strays := self.strays):
             words = Column.of_labels(self.name, [self.text(row) for row in strays])
@@ -132,7 +163,7 @@ class Column:
         if self.kind == "category" and kind == "number" and self.numbers is not None:
             column = replace(self, kind=kind)
         elif kind != self.kind:
-            from engine.data.cells import reread
+            from engine.data.kinds import reread
 
             column = reread(self, kind)
         return column
@@ -141,6 +172,20 @@ class Column:
         if self.doubt and self.kind != "category":
             raise UserError(self.doubt.message)
         return self
+
+
+def _ranks(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different numbers in rising order, and each row's place among them, or −1 for NaN."""
+    if (
+        len(numbers)
+        and 0 <= numbers.min() <= numbers.max() < 2**16
+        and ((whole := numbers.astype(np.intp)) == numbers).all()
+    ):
+        seen = np.bincount(whole) > 0  # Classes are mostly small whole numbers, which need no sorting.
+        return np.flatnonzero(seen).astype(np.float64), (np.cumsum(seen, dtype=np.int32) - 1).take(whole)
+    present, codes = ~np.isnan(numbers), np.full(len(numbers), -1, np.int32)
+    values, codes[present] = np.unique(numbers[present], return_inverse=True)
+    return values, codes
 
 
 @dataclass(frozen=True, eq=False)

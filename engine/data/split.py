@@ -1,26 +1,34 @@
 """Dividing rows among training, validation and test, with related rows kept on one side."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
+from engine.data.progress import Progress, silent
 from engine.data.source import TEST, TRAIN, VALIDATION, Column
+from engine.data.threads import each
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_BLOCK = 1 << 15
+_BLOCK = 50_000
 _FEW_DISTINCT = 32
 
 
-def row_hashes(columns: Sequence[Column], rows: int) -> np.ndarray:
-    """64 bits for each row, equal where the rows are."""
-    hashes = np.zeros(rows, np.uint64)
-    for start in range(0, rows, _BLOCK):
+def row_hashes(columns: Sequence[Column], rows: int, progress: Progress = silent) -> np.ndarray:
+    """64 bits for each row, equal where the rows are. Saved fingerprints depend on every bit."""
+    hashes, stored = np.zeros(rows, np.uint64), [column.stored for column in columns]
+
+    def fill(start: int) -> None:
         block = hashes[start : start + _BLOCK]
-        for column in columns:
+        bits = np.empty_like(block)
+        for values in stored:
             # Adding zero turns codes into floats and −0 into 0.
-            block ^= (column.stored[start : start + _BLOCK] + 0.0).view(np.uint64)
-            block ^= block >> np.uint64(32)
+            np.add(values[start : start + _BLOCK], 0.0, out=bits.view(np.float64))
+            block ^= bits
+            block ^= np.right_shift(block, np.uint64(32), out=bits)
             block *= _MIX
+
+    each(fill, range(0, rows, _BLOCK), rows, "Looking for copies", progress)
     return hashes
 
 
@@ -70,10 +78,10 @@ def strata_of(target: Sequence[Column], rows: int) -> np.ndarray:
     return np.searchsorted(edges, values).astype(np.int32)
 
 
-def _units(strata: np.ndarray, units: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each row's unit, numbered in order of appearance, and each unit's size and stratum."""
+def _units(strata: np.ndarray, units: np.ndarray | None) -> tuple[np.ndarray | slice, np.ndarray | None, np.ndarray]:
+    """Each row's unit, numbered in order of appearance, and each unit's size and stratum. No sizes for single rows."""
     if units is None:
-        return np.arange(len(strata)), np.ones(len(strata), np.int64), strata
+        return slice(None), None, strata
     _, first, unit = np.unique(units, return_index=True, return_inverse=True)
     unit = np.argsort(np.argsort(first))[unit]
     stratum = strata[np.sort(first)]
@@ -88,30 +96,33 @@ def _by_stratum(stratum: np.ndarray, seed: int) -> np.ndarray:
     return shuffled[np.argsort(narrow[shuffled], kind="stable")]
 
 
-def _interleaved(sizes: np.ndarray, stratum: np.ndarray, seed: int) -> np.ndarray:
+def _middles(sizes: np.ndarray | None, order: np.ndarray) -> np.ndarray:
+    """Where the middle of each unit lies, in rows, when they are laid end to end."""
+    return np.arange(0.5, len(order)) if sizes is None else np.cumsum(sizes[order]) - sizes[order] / 2
+
+
+def _interleaved(sizes: np.ndarray | None, stratum: np.ndarray, seed: int) -> np.ndarray:
     """The units in a random order, any stretch of which holds the strata in proportion."""
-    order = _by_stratum(stratum, seed)
-    size, kind = sizes[order], stratum[order]
-    totals = np.bincount(kind, size)
-    reached = np.cumsum(size) - (np.cumsum(totals) - totals)[kind]
-    position = (reached - size / 2) / totals[kind]
-    # One unit of each class goes to the very end, which is training, so that every class can be learnt.
-    position[reached == totals[kind]] += 1
+    order, position = _by_stratum(stratum, seed), np.empty(len(stratum))
+    for start, end in pairwise(np.unique([0, *np.cumsum(np.bincount(stratum))])):
+        alike = order[start:end]
+        np.divide(_middles(sizes, alike), len(alike) if sizes is None else sizes[alike].sum(), out=position[start:end])
+        # One unit of each class goes to the very end, which is training, so that every class can be learnt.
+        position[end - 1] += 1
     return order[np.argsort(position, kind="stable")]
 
 
 def draw(strata: np.ndarray, units: np.ndarray | None, test: float, validation: float, seed: int | None) -> np.ndarray:
     """The side of each row. With no seed the last rows are the test set, and those before them validate."""
     unit, sizes, stratum = _units(strata, units)
-    order = np.arange(len(sizes))[::-1] if seed is None else _interleaved(sizes, stratum, seed)
-    middles = np.cumsum(sizes[order]) - sizes[order] / 2
-    sides = np.full(len(sizes), TRAIN, np.int8)
+    order = np.arange(len(stratum))[::-1] if seed is None else _interleaved(sizes, stratum, seed)
+    middles, sides = _middles(sizes, order), np.full(len(order), TRAIN, np.int8)
     start, share_so_far = 0, 0.0
     for side, share in (TEST, test), (VALIDATION, validation):
         if share:
             share_so_far += share
             end = max(start + 1, int(np.searchsorted(middles, share_so_far * len(strata))))
-            end = min(end, len(sizes) - 1)
+            end = min(end, len(order) - 1)
             sides[order[start:end]] = side
             start = end
     return sides[unit]
@@ -119,10 +130,10 @@ def draw(strata: np.ndarray, units: np.ndarray | None, test: float, validation: 
 
 def deal(strata: np.ndarray, units: np.ndarray | None, folds: int, seed: int | None) -> np.ndarray:
     """The fold of each row. With no seed, folds are consecutive stretches."""
-    unit, sizes, stratum = _units(strata, units)
-    fold = np.empty(len(sizes), np.int64)
+    unit, _, stratum = _units(strata, units)
+    places = np.arange(len(stratum))
     if seed is None:
-        fold[:] = np.arange(len(sizes)) * folds // len(sizes)
-    else:
-        fold[_by_stratum(stratum, seed)] = np.arange(len(sizes)) % folds
+        return (places * folds // len(places))[unit]
+    fold = np.empty_like(places)
+    fold[_by_stratum(stratum, seed)] = places % folds
     return fold[unit]

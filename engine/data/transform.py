@@ -8,8 +8,10 @@ from numpy.typing import DTypeLike
 from engine.data.encoder import Coding
 from engine.data.progress import Progress, silent
 from engine.data.source import Column, check_size
+from engine.data.threads import each
 
-_BLOCK_VALUES = 1 << 18
+_BLOCK_VALUES, _FEWEST_ROWS = 1_500_000, 1000
+_LIMIT = np.finfo(np.float32).max
 
 
 def category_codes(coding: Coding, column: Column) -> np.ndarray:
@@ -43,24 +45,25 @@ def matrix(
         for coding, column in zip(codings, columns, strict=True)
     ]
     out = np.empty((rows, width), dtype)
-    step = max(1024, _BLOCK_VALUES // max(width, 1))
-    limit = np.finfo(np.float32).max
-    for start in range(0, rows, step):
-        progress("Encoding", start / rows)
-        block = np.empty((width, min(step, rows - start)))
-        at = 0
-        for coding, values in zip(codings, stored, strict=True):
-            part = values[start : start + step]
-            if coding.kind == "category":
-                total = len(coding.categories)
-                block[at : at + total] = part == np.arange(total)[:, None]
-                at += total
-            else:
-                np.subtract(part, coding.center, out=block[at])
-                block[at] /= coding.scale
-                at += 1
-        if not -limit <= block.min() <= block.max() <= limit:
-            fills = [(c.fill - c.center) / c.scale for c in codings for _ in c.features]
-            block = np.where(np.isnan(block), np.array(fills)[:, None], block.clip(-limit, limit))
+    step = max(_FEWEST_ROWS, _BLOCK_VALUES // max(width, 1))
+
+    def fill(start: int) -> None:
+        block, at = np.empty((width, min(step, rows - start)), dtype), 0
+        centred = np.empty(block.shape[1])
+        with np.errstate(over="ignore"):
+            for coding, values in zip(codings, stored, strict=True):
+                part = values[start : start + step]
+                if coding.kind == "category":
+                    total = len(coding.categories)
+                    np.equal(part, np.arange(total, dtype=np.int32)[:, None], out=block[at : at + total])
+                    at += total
+                else:
+                    block[at] = np.divide(np.subtract(part, coding.center, out=centred), coding.scale, out=centred)
+                    at += 1
+        if width and not -_LIMIT <= block.min() <= block.max() <= _LIMIT:
+            np.copyto(block.clip(-_LIMIT, _LIMIT, out=block), fills, "same_kind", where=np.isnan(block))
         out[start : start + step] = block.T
+
+    fills = np.array([(c.fill - c.center) / c.scale for c in codings for _ in c.features])[:, None]
+    each(fill, range(0, rows, step), rows, "Encoding", progress)
     return out

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
+from engine.data import delimited, text_file
 from engine.data.prepare import prepare
+from engine.data.read import forget
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 
@@ -18,6 +20,18 @@ def write(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def large_from(monkeypatch):
+    """Sets the size from which a text file is read in blocks, and makes the blocks small."""
+
+    def lower(size):
+        monkeypatch.setattr(text_file, "HEAD_BYTES", size)
+        monkeypatch.setattr(delimited, "BLOCK_BYTES", 400)
+        forget()
+
+    return lower
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from engine.data import delimited
+from engine.data import text_file
 from engine.data.read import forget
 from engine.errors import UserError
 
@@ -82,15 +82,15 @@ def test_a_table_reads_the_same_however_it_is_saved(way, write, raw):
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_a_large_file_reads_the_same_as_a_small_one(way, write, raw, monkeypatch):
-    monkeypatch.setattr(delimited, "SMALL_BYTES", 600)
+def test_a_large_file_reads_the_same_as_a_small_one(way, write, raw, large_from):
+    large_from(600)
     assert_is_the_table(raw(write(WAYS[way])))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
-@pytest.mark.parametrize("small_bytes", [delimited.SMALL_BYTES, 600])
-def test_encodings(encoding, small_bytes, write, raw, monkeypatch):
-    monkeypatch.setattr(delimited, "SMALL_BYTES", small_bytes)
+@pytest.mark.parametrize("small_bytes", [text_file.HEAD_BYTES, 600])
+def test_encodings(encoding, small_bytes, write, raw, large_from):
+    large_from(small_bytes)
     assert_is_the_table(raw(write(text(), encoding=encoding)))
 
 
@@ -150,8 +150,8 @@ def test_gaps_are_filled_with_the_mean(gap, write, raw):
 
 
 @pytest.mark.parametrize("small_bytes", [100, 1 << 20])
-def test_a_stray_word_is_named_with_its_row(small_bytes, write, raw, monkeypatch):
-    monkeypatch.setattr(delimited, "SMALL_BYTES", small_bytes)
+def test_a_stray_word_is_named_with_its_row(small_bytes, write, raw, large_from):
+    large_from(small_bytes)
     rows = [["age", "y"], *[[row * 1.5, row] for row in range(400)]]
     rows[300][0] = "old"
     dataset = raw(write(rows))
@@ -215,8 +215,8 @@ def test_what_can_be_read_in_two_ways_needs_a_setting(content, setting, readings
 
 
 @pytest.mark.parametrize("small_bytes", [100, 1 << 20])
-def test_a_doubt_far_down_the_file_is_noticed(small_bytes, write, raw, monkeypatch):
-    monkeypatch.setattr(delimited, "SMALL_BYTES", small_bytes)
+def test_a_doubt_far_down_the_file_is_noticed(small_bytes, write, raw, large_from):
+    large_from(small_bytes)
     with pytest.raises(UserError, match="two ways"):
         raw(write("a;y\n" + "850;1\n" * 1500 + "1.250;2\n"))
 

@@ -1,0 +1,56 @@
+"""Joining the stretches of rows that a reader delivers into whole columns."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import polars as pl
+
+from engine.data.cells import Cells, Grid
+from engine.data.source import check_size
+
+_TEXT_BYTES, _NUMBER_BYTES, _ENCODED_BYTES = 16, 8, 4
+_ROW_BYTES = 100
+"""For hashing and splitting."""
+
+
+def check_table(rows: float, width: int, texts: int, name: str, advice: str = "") -> None:
+    """Before it is read, and with what follows the reading, so that a refusal is quick. `texts` columns hold text."""
+    row = (_NUMBER_BYTES + _ENCODED_BYTES) * width + _TEXT_BYTES * texts + _ROW_BYTES
+    check_size(int(rows * width), name, advice, each=row / max(width, 1))
+
+
+class Gatherer:
+    def __init__(self, width: int, numeric: Collection[int], name: str, advice: str = "") -> None:
+        self.rows, self._name, self._advice = 0, name, advice
+        self._numbers = {place: np.empty(0) for place in numeric}
+        self._room = 0
+        self._text: list[list[pl.Series]] = [[pl.Series(dtype=pl.String)] for _ in range(width)]
+        self._text_rows = {place: [np.empty(0, np.int64)] for place in numeric}
+        self._blank = [np.empty(0, bool)]
+
+    def add(self, part: Grid, share: float) -> None:
+        """`share` of the table has then been read."""
+        start, self.rows = self.rows, self.rows + len(part.blank)
+        if self.rows > self._room:
+            expected, width = self.rows / share, len(self._text)
+            check_table(expected, width, width - len(self._numbers), self._name, self._advice)
+            self._room = self.rows if share == 1 else int(1.05 * expected)
+            for place, old in self._numbers.items():
+                self._numbers[place] = np.empty(self._room)
+                self._numbers[place][:start] = old[:start]
+        for place, cells in enumerate(part.columns):
+            if cells.numbers is not None:
+                self._numbers[place][start : self.rows] = cells.numbers
+            if len(cells.text):
+                self._text[place].append(cells.text)
+            if len(cells.rows):
+                self._text_rows[place].append(cells.rows + start)
+        self._blank.append(part.blank)
+
+    def grid(self) -> Grid:
+        return Grid([self._column(place, texts) for place, texts in enumerate(self._text)], np.concatenate(self._blank))
+
+    def _column(self, place: int, texts: Sequence[pl.Series]) -> Cells:
+        if place not in self._numbers:
+            return Cells(pl.concat(texts))
+        return Cells(pl.concat(texts), self._numbers[place][: self.rows], np.concatenate(self._text_rows[place]))

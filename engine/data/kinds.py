@@ -1,0 +1,152 @@
+"""Giving a type to a column of cells: numbers, dates or categories."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from engine.data.categories import MOST_RESPELT, Varied, categories, coded, places_in
+from engine.data.cells import MISSING, NO_NUMBER, Cells, Conventions
+from engine.data.dates import DATE_LIKE, read_dates
+from engine.data.numerals import (
+    FEW_STRAYS,
+    LOSES_DIGITS,
+    NUMBER_LIKE,
+    SAMPLE,
+    is_machine_made,
+    read_numbers,
+    sure_numbers,
+    trimmed,
+)
+from engine.data.progress import Progress
+from engine.data.source import Column, Doubt, Kind
+from engine.data.threads import each
+from engine.data.words import quote
+
+_PROBE = 20_000
+"""So many cells show whether a column repeats its values."""
+_SHAPES: dict[Kind, str] = {"number": NUMBER_LIKE, "date": DATE_LIKE}
+
+
+def type_columns(
+    named: Mapping[str, Cells], conventions: Conventions, notes: list[str], progress: Progress
+) -> list[Column]:
+    own_notes = {name: list[str]() for name in named}
+
+    def typed(name: str) -> Column:
+        cells = named[name]
+        if cells.numbers is None and (numbers := sure_numbers(cells.text, conventions)) is not None:
+            cells = numbers
+        if cells.numbers is None:
+            return _of_text(cells.text.alias(name), conventions, own_notes[name])
+        return _of_numbers(name, cells)
+
+    columns = each(typed, list(named), len(next(iter(named.values()))), "Reading the columns", progress)
+    notes += [note for found in own_notes.values() for note in found]
+    return [_settled(column, conventions) for column in columns]
+
+
+def _settled(column: Column, conventions: Conventions) -> Column:
+    if column.doubt and (choice := conventions.choice(list(column.doubt.readings))):
+        return replace(column, numbers=column.doubt.readings[choice], doubt=None)
+    return column
+
+
+def reread(column: Column, kind: Kind) -> Column:
+    """A column as numbers or dates, whatever it looked like."""
+    if column.kind == "date":
+        return replace(column, kind=kind)
+    labelled = column.as_category()
+    text = pl.Series(column.name, [*labelled.labels, None], pl.String)
+    return _parsed(text, labelled.stored, kind, Conventions())
+
+
+def _of_numbers(name: str, cells: Cells) -> Column:
+    assert cells.numbers is not None
+    column = Column.of_numbers(name, cells.numbers, cells.kind)
+    if not len(cells.text) or cells.text.is_in(NO_NUMBER).all():
+        return column
+    words = trimmed(cells.text)
+    is_stray = ~words.is_in(NO_NUMBER)
+    places, labels = coded(words.filter(is_stray))
+    codes = np.full(len(column), -1, np.int32) if column.codes is None else column.codes
+    codes[cells.rows[is_stray.to_numpy()]] = len(column.labels) + places
+    return replace(column, codes=codes, labels=column.labels + labels)
+
+
+def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Column:
+    text, places = _without_repeats(cells)
+    text = trimmed(text)
+    is_present = ~text.is_in(NO_NUMBER).fill_null(True)
+    present = text.filter(is_present)
+    sample = _sample(text, places, is_present).str.normalize("NFKC")
+    for kind, pattern in _SHAPES.items():
+        if sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
+            column = _parsed(text, places, kind, conventions)
+            if _holds(column) and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
+                return column
+    if len(present) > _PROBE and present.head(_PROBE).n_unique() > 2 * MOST_RESPELT and isinstance(places, slice):
+        return Varied(text)
+    return categories(text, places, notes)
+
+
+def _without_repeats(cells: pl.Series) -> tuple[pl.Series, np.ndarray | slice]:
+    """`text` and `places` such that `text[places]` is the cells. A long column of few values is then parsed quickly."""
+    if len(cells) <= _PROBE or cells.gather_every(len(cells) // _PROBE).n_unique() > 0.8 * _PROBE:
+        return cells, slice(None)
+    different = cells.unique(maintain_order=True).drop_nulls()
+    return different.extend_constant(None, 1), places_in(different, cells)
+
+
+def _sample(text: pl.Series, places: np.ndarray | slice, is_present: pl.Series) -> pl.Series:
+    """Cells that are no gaps, from all over the column."""
+    if isinstance(places, slice):
+        present = text.filter(is_present)
+        return present.gather_every(len(present) // SAMPLE + 1)
+    wanted = is_present.to_numpy()
+    some = places[:: len(places) // (4 * SAMPLE) + 1]
+    if len(some := some[wanted[some]]) < SAMPLE:
+        some = places[wanted[places]]
+    return text.gather(some[:: len(some) // SAMPLE + 1])
+
+
+def _holds(column: Column) -> bool:
+    """Whether the cells that are not of the column's type are slips, rather than signs of categories."""
+    if not len(strays := column.strays):
+        return True
+    assert column.codes is not None
+    values = column.stored[~column.gaps]
+    share = len(strays) / (len(strays) + len(values))
+    if (len(strays) == 1 and len(values) >= 2) or share <= FEW_STRAYS:
+        return True
+    if len(np.unique(values)) <= 10 and not np.any(values % 1):
+        return False
+    return share <= 0.2 or len(np.unique(column.codes[strays])) <= 3
+
+
+def _parsed(cells: pl.Series, places: np.ndarray | slice, kind: Kind, conventions: Conventions) -> Column:
+    """The column whose cells are `cells[places]`."""
+    text = cells.str.normalize("NFKC") if cells.str.contains(r"[^\x00-\x7f]").any() else cells
+    if kind == "date":
+        readings, setting = read_dates(text), '"date_order" to "day_first" or "month_first"'
+    else:
+        readings, setting = read_numbers(text), '"decimal" to "point" or "comma"'
+    (first, ours), (second, theirs) = readings.items()
+    alone = {first: np.isnan(theirs) > np.isnan(ours), second: np.isnan(ours) > np.isnan(theirs)}
+    proved = [option for option, rows in alone.items() if rows.any()]
+    conventions.proved.update(proved)
+    # A cell that only one convention can read needs no choice.
+    readings = {first: np.where(alone[second], theirs, ours), second: np.where(alone[first], ours, theirs)}
+    differ = np.flatnonzero(np.abs(ours - theirs) > 0)
+    chosen, doubt = proved[0] if len(proved) == 1 else first, None
+    if len(differ) and len(proved) != 1 and not (kind == "number" and is_machine_made(text, conventions)):
+        example = f"{quote(cells[int(differ[0])])} in {quote(cells.name)}"
+        message = f"The {kind} {example} can be read in two ways: set {setting}."
+        doubt = Doubt(message, {option: numbers[places] for option, numbers in readings.items()})
+    numbers = readings[chosen]
+    keep = pl.Series(np.isnan(numbers)) & ~cells.is_in(NO_NUMBER) | cells.str.contains(LOSES_DIGITS)
+    if not keep.any():
+        return Column(cells.name, kind, numbers[places], doubt=doubt)
+    codes, labels = coded(pl.select(pl.when(keep).then(cells)).to_series())
+    return Column(cells.name, kind, numbers[places], codes[places], labels, doubt)

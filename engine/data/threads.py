@@ -1,0 +1,73 @@
+"""Work on large data, shared among threads. NumPy, Polars and calamine let go of the GIL while they compute."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from functools import partial
+from threading import Thread
+from typing import TypeVar
+
+from engine.data.progress import Progress
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+THREADS = min(os.cpu_count() or 1, 4)
+"""More would wait for memory, and each holds a block of the data."""
+_LONG = 50_000
+"""The rows from which an operation on a column outlasts a handover of the GIL."""
+
+
+def ahead(work: Callable[[Item], Result], items: Iterable[Item], lead: int = THREADS) -> Iterator[Result]:
+    """The results in order, with `lead` more under way. Those not yet begun are dropped if the caller stops."""
+    pool, pending = ThreadPoolExecutor(THREADS), deque[Future[Result]]()
+    try:
+        for item in items:
+            pending.append(pool.submit(copy_context().run, partial(work, item)))
+            if len(pending) > lead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def each(
+    work: Callable[[Item], Result], items: Sequence[Item], rows: int, step: str, progress: Progress
+) -> list[Result]:
+    """`work` for each item, in threads if the table has many `rows`."""
+    results = list[Result]()
+    progress(step, 0.0)
+    for result in ahead(work, items, len(items)) if rows >= _LONG else map(work, items):
+        results.append(result)
+        progress(step, len(results) / len(items))
+    return results
+
+
+def _started(work: Callable[[], Result]) -> Future[Result]:
+    """In a thread that does not keep the program from ending."""
+    outcome = Future[Result]()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except BaseException as error:  # A panic in Rust is no `Exception`.
+            outcome.set_exception(error)
+
+    Thread(target=run, daemon=True).start()
+    return outcome
+
+
+def aside(work: Callable[[], Result], rows: int) -> Callable[[], Result]:
+    """A function that gives the result. For many `rows`, the work begins at once."""
+    return _started(work).result if rows >= _LONG else work
+
+
+def watched(work: Callable[[], Result], step: str, progress: Progress) -> Result:
+    """One long call that reports nothing. If it is cancelled, it runs out unseen."""
+    progress(step, None)
+    outcome = _started(work)
+    while not wait([outcome], 0.05).done:
+        progress(step, None)
+    return outcome.result()

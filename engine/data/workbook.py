@@ -1,0 +1,130 @@
+"""Excel and OpenDocument workbooks."""
+
+import datetime
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
+
+from engine.data.cells import Cells, Conventions, Grid
+from engine.data.gather import Gatherer
+from engine.data.layout import SAMPLE_ROWS, find_layout
+from engine.data.numerals import only_slips
+from engine.data.progress import Progress
+from engine.data.source import Source, check_width
+from engine.data.tables import assemble
+from engine.data.threads import watched
+from engine.data.words import count, names, number_text, quote
+from engine.errors import UserError
+from engine.machine import require_room
+from engine.nodes.settings import suggestion
+from engine.nodes.source import DataSettings
+
+_CHUNK_CELLS = 100_000
+_MAX_BYTES = 200 << 20
+_MEMORY_FOR_XML = 3
+"""A cell takes about 30 bytes of XML, and 90 in calamine, which ends the process if it cannot have them."""
+_NUMBERS = {float, int}
+
+
+def read_workbook(path: Path, settings: DataSettings, progress: Progress) -> Source:
+    _check_size(path)
+    step = f"Reading {path.name}"
+    titles, sheets = watched(partial(_open, path, settings.sheet), step, progress)
+    if not sheets:
+        raise UserError(f"{path.name} has no rows of data.")
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    check_width(sheet.width, path.name)
+    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    head = list(islice(rows, SAMPLE_ROWS + (settings.skip_rows or 0)))
+    layout = find_layout([list(map(_text, row)) for row in head], settings.header, settings.skip_rows)
+    total = (sheet.end or (0, 0))[0] + 1 - layout.start
+    grid = _grid(chain(head[layout.start :], rows), total, sheet.width, path.name, progress)
+    source = assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), progress)
+    notes = source.notes
+    if len(sheets) > 1:
+        notes = (f"Read {quote(sheet.name)}, the largest of {count(len(sheets), 'sheet')}.", *notes)
+    return replace(source, sheets=titles, sheet=sheet.name, notes=notes)
+
+
+def _check_size(path: Path) -> None:
+    if path.stat().st_size > _MAX_BYTES:
+        raise UserError(
+            f"{path.name} is over the limit of {_MAX_BYTES >> 20} MB for a workbook: save the sheet as CSV."
+        )
+    with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+        largest = max((entry.file_size for entry in archive.infolist()), default=0)
+        require_room(_MEMORY_FOR_XML * largest, path.name, ": save the sheet as CSV")
+
+
+def _open(path: Path, wanted: str | None) -> tuple[tuple[str, ...], list[CalamineSheet]]:
+    """The titles of all the sheets, and the wanted sheet or else the visible ones, if they hold anything."""
+    try:
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+            listed = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+            titles = tuple(sheet.name for sheet in listed)
+            if wanted and wanted not in titles:
+                hint = suggestion(wanted, titles) or f" It has {names(titles)}."
+                raise UserError(f"{path.name} has no sheet {quote(wanted)}.{hint}")
+            chosen = [wanted] if wanted else [s.name for s in listed if s.visible == SheetVisibleEnum.Visible]
+            sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in chosen]
+    except PasswordError:
+        raise UserError(f"{path.name} is protected by a password: save a copy without one.") from None
+    except CalamineError:
+        raise UserError(f"{path.name} is not a workbook, or is damaged.") from None
+    return titles, [sheet for sheet in sheets if sheet.height]
+
+
+def _grid(rows: Iterable[Sequence[object]], total: int, width: int, name: str, progress: Progress) -> Grid:
+    table, rows = Gatherer(width, range(width), name, ": clear any stray cells"), iter(rows)
+    while chunk := list(islice(rows, max(200, _CHUNK_CELLS // width))):
+        columns = [_cells(values) for values in zip(*chunk, strict=True)]
+        blank = np.ones(len(chunk), bool)
+        for cells in columns:
+            blank &= np.isnan(cells.numbers)  # type: ignore[arg-type]
+            blank[cells.rows] = False
+        share = (table.rows + len(chunk)) / total
+        table.add(Grid(columns, blank), share)
+        progress(f"Reading {name}", share)
+    grid = table.grid()
+    return replace(grid, columns=[cells if only_slips(cells) else _as_text(cells) for cells in grid.columns])
+
+
+def _cells(values: Sequence[object]) -> Cells:
+    if _NUMBERS.issuperset(map(type, values)):
+        return Cells.of_numbers(np.array(values, np.float64))
+    numbers = np.array([value if type(value) in _NUMBERS else np.nan for value in values], np.float64)
+    written = {row: text for row in np.flatnonzero(np.isnan(numbers)).tolist() if (text := _text(values[row]).strip())}
+    return Cells(pl.Series(list(written.values()), dtype=pl.String), numbers, np.array(list(written), np.int64))
+
+
+def _as_text(cells: Cells) -> Cells:
+    assert cells.numbers is not None
+    text = np.full(len(cells), "", object)
+    rows = np.flatnonzero(~np.isnan(cells.numbers))
+    text[rows], text[cells.rows] = list(map(_text, cells.numbers[rows].tolist())), cells.text.to_list()
+    return Cells(pl.Series(text.tolist(), dtype=pl.String))
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, datetime.timedelta):
+        cell = cell.total_seconds()
+    if not isinstance(cell, float):
+        return str(cell)
+    text = number_text(cell)
+    # A fourth decimal shows that the point in a true number does not separate thousands.
+    return text + "0" if text[-4:-3] == "." and text[-3:].isdecimal() else text
