@@ -170,9 +170,13 @@ def features(window: Window, path: Path) -> Iterator[tuple[str, Callable[[], obj
     yield "Find by name", partial(type_in, "Find by name…", "affine_9")
     yield "Pan, with the minimap", command("Pan left")
     yield "Select one, with the inspector", partial(document.select, ["affine"])
+    busiest = max(document.graph.nodes(), key=lambda node: len(document.graph.wires_into(node.key)))
+    yield "Select the node with most inputs", partial(document.select, [busiest.key])
+    document.select(["affine"])
     yield "Move one", command("Move down")
     yield "Change a setting", partial(document.set_settings, ["affine"], {"l2": 0.1})
     yield "Add a node", partial(type_in, "Search…", "tanh")
+    command("Undo")()
     root = path.with_suffix(".recovery")
     recovery = Recovery(window.bench, root)
     yield "Autosave", autosave
@@ -187,6 +191,17 @@ def features(window: Window, path: Path) -> Iterator[tuple[str, Callable[[], obj
     yield "Move all", command("Move down")
     yield "Lay out", command("Arrange")
     yield "Copy", command("Copy")
+    for title in ("Bypass", "Delete and reconnect", "Wire in selected order"):
+        steps = document.undo_stack.index()
+        yield title, command(title)
+        document.undo_stack.setIndex(steps)
+        command("Select all")()
+    document.select(node.key for node in document.graph.nodes() if node.type == "affine")
+    yield "Replace every layer", partial(type_in, "Replace with…", "dropout")
+    command("Undo")()
+    command("Select all")()
+    yield "Summary of all", partial(window.docks.show, "summary")
+    window.docks.show("errors")
     yield "Group", command("Group")
     yield "Collapse", command("Collapse or expand")
     for _ in range(2):
@@ -196,6 +211,7 @@ def features(window: Window, path: Path) -> Iterator[tuple[str, Callable[[], obj
     yield "Redo", command("Redo")
     yield "Paste", command("Paste")
     yield "Duplicate", command("Duplicate")
+    assert document.undo_stack.undoText() == "Duplicate"
     command("Undo")()
     for kind in ("svg", "png"):
         yield f"Export {kind.upper()}", partial(save_figure, path.with_suffix(f".{kind}"), document.graph, SCHEMA)

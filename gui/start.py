@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import os
 import signal
 import sys
 import traceback
@@ -29,6 +30,9 @@ def start(file: str | None) -> int:
     from gui.shell.recovery import Recovery
     from gui.shell.window import Window
 
+    if sys.platform == "linux" and "DBUS_SESSION_BUS_ADDRESS" in os.environ:
+        # Of Qt's Linux themes, only this one learns of dark mode on every desktop, at the start and later.
+        os.environ.setdefault("QT_QPA_PLATFORMTHEME", "xdgdesktopportal")
     app = QApplication(sys.argv[:1])
     app.setOrganizationName("gradwire")
     app.setApplicationName("gradwire")
@@ -47,6 +51,7 @@ def start(file: str | None) -> int:
     def begin() -> None:
         if file:
             window.files.open(Path(file))
+        window.bench.add_actions(recovery.action_records())
         recovery.offer()
 
     QTimer.singleShot(0, begin)

@@ -125,11 +125,11 @@ class Link:
     end: QPointF
     target: bool
     """It carries the right answer."""
-    path: QPainterPath = field(default_factory=QPainterPath)
+    path: QPainterPath = field(init=False)
+    bounds: QRectF = field(init=False)
 
-    @property
-    def bounds(self) -> QRectF:
-        return self.path.controlPointRect().adjusted(-4, -4, 4, 4)
+    def follow(self, path: QPainterPath) -> None:
+        self.path, self.bounds = path, path.controlPointRect().adjusted(-4, -4, 4, 4)
 
 
 @dataclass(eq=False)

@@ -48,10 +48,10 @@ class Links(Mapping[Wire, Link]):
             self.unrouted[old] = None
             return []
         areas = self.drop(wire) if old else []
-        self._links[wire] = link = Link(wire, *ends, routes.curve(start.point, end.point))
-        self.index.put(link, bounds := link.bounds)
+        self._links[wire] = link = Link(wire, *ends)
+        self._lead(link, routes.curve(start.point, end.point))
         self.unrouted[link] = None
-        return [*areas, bounds]
+        return [*areas, link.bounds]
 
     def drop(self, wire: Wire) -> list[QRectF]:
         link = self._links.pop(wire, None)
@@ -75,9 +75,8 @@ class Links(Mapping[Wire, Link]):
             path = routes.curve(link.start, link.end) if plain else self.route(link.start, link.end, link.target)
             if path != link.path:
                 areas.append(link.bounds)
-                link.path = path
+                self._lead(link, path)
                 areas.append(link.bounds)
-                self.index.put(link, link.bounds)
         return areas
 
     def route(self, start: QPointF, end: QPointF, target: bool, ignoring: Collection[str] = ()) -> QPainterPath:
@@ -89,3 +88,7 @@ class Links(Mapping[Wire, Link]):
             return [frame.rect for frame in self._frame_index.within(area)]
 
         return routes.route(start, end, cards, frames, beneath=target)
+
+    def _lead(self, link: Link, path: QPainterPath) -> None:
+        link.follow(path)
+        self.index.put(link, link.bounds)

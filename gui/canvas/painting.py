@@ -25,6 +25,11 @@ def pen(color: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidL
     return QPen(color, width, style, Qt.PenCapStyle.RoundCap, Qt.PenJoinStyle.RoundJoin)
 
 
+@lru_cache(maxsize=64)
+def _wire_pen(rgba: int, width: float) -> QPen:
+    return pen(QColor.fromRgba(rgba), width)
+
+
 def _parameter_text(card: Card) -> str:
     count = card.status.parameters
     text = f"{count:,}"
@@ -76,7 +81,7 @@ class Artist:
         return color if taker.status.runs or taker.bypassed else mix(color, self.colors.canvas, 0.45)
 
     def wire(self, path: QPainterPath, color: QColor, width: float = 1.8) -> None:
-        self.painter.strokePath(path, pen(color, width if self.zoom >= LEGIBLE else 0))
+        self.painter.strokePath(path, _wire_pen(color.rgba(), width if self.zoom >= LEGIBLE else 0))
 
     def frame(self, frame: Frame, selected: bool) -> None:
         tint = self.colors.category("Blocks")

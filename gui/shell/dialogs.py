@@ -10,7 +10,7 @@ def ask_save_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> P
     """The answer always ends in the suggestion's suffix, and the user has agreed to replace a file that is there."""
     dialog = QFileDialog(parent, title, str(suggestion), f"{kind} (*{suggestion.suffix})")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-    dialog.setDefaultSuffix(suggestion.suffix)
+    # No default suffix: Qt would add it after a native dialog had looked for a file to replace under the bare name.
     path = Path(dialog.selectedFiles()[0]) if dialog.exec() else None
     dialog.deleteLater()
     if path is None or path.suffix.lower() == suggestion.suffix:
@@ -19,10 +19,11 @@ def ask_save_path(parent: QWidget, title: str, suggestion: Path, kind: str) -> P
     return path if not path.exists() or choose(parent, f"{path.name} already exists.", "Replace it") else None
 
 
-def choose(parent: QWidget, text: str, *choices: str) -> str | None:
-    """The first choice is the default. None for Cancel."""
+def choose(parent: QWidget, text: str, *choices: str, cancel: str = "Cancel") -> str | None:
+    """The first choice is the default. None for `cancel`, which Escape also gives."""
     box = QMessageBox(QMessageBox.Icon.Question, "Gradwire", text, QMessageBox.StandardButton.Cancel, parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
+    box.button(QMessageBox.StandardButton.Cancel).setText(cancel)
     roles = QMessageBox.ButtonRole
     buttons = [box.addButton(c, roles.ActionRole if place else roles.AcceptRole) for place, c in enumerate(choices)]
     box.setDefaultButton(buttons[0])

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, Signal
@@ -186,19 +187,27 @@ class Files(QObject):
             return self.save_as()
         pair = zip((self.path, sibling(self.path)), _look_at(self.path), self._on_disk, strict=True)
         if changed := [file.name for file, now, known in pair if now not in (known, None)]:
-            question = f"{' and '.join(changed)} {'have' if changed[1:] else 'has'} been changed on disk meanwhile."
+            question = (
+                f"{' and '.join(changed)} {'have' if changed[1:] else 'has'} been changed on disk by someone else."
+            )
             answer = choose(self._window, question, "Save under another name", "Replace it")
             if answer != "Replace it":
-                return answer is not None and self.save_as()
+                return answer is not None and self._save_beside()
         return self.save_to(self.path)
 
-    def save_as(self) -> bool:
-        path = ask_save_path(self._window, "Save", self.folder / f"{self.title}{SUFFIX}", "Graphs")
+    def save_as(self, name: str = "") -> bool:
+        path = ask_save_path(self._window, "Save", self.folder / (name or f"{self.title}{SUFFIX}"), "Graphs")
         return path is not None and self.save_to(path)
+
+    def _save_beside(self) -> bool:
+        paths = (self.folder / f"{self.title}-{number}{SUFFIX}" for number in count(2))
+        return self.save_as(next(path.name for path in paths if not any(_look_at(path))))
 
     def save_to(self, path: Path) -> bool:
         self.settling.emit()
         link, graph, replies = self._link, self._document.graph.copy(), list[object]()
+        edits = self._document.undo_stack
+        saved_edits = edits.index()
 
         def answered() -> bool:
             link.poll()  # Its own timer rests if this save began in one of its handlers.
@@ -217,7 +226,8 @@ class Files(QObject):
             return False
         self.path, self.title, self._on_disk = path, path.stem, _look_at(path)
         self._stamps, self._saved_run = stamps | {saved.stamp}, (run or None, state.progress.step) if state else None
-        self._document.undo_stack.setClean()
+        # An answer from the trainer, such as a suggested network, may have edited the graph during the save.
+        edits.setClean() if edits.index() == saved_edits else edits.resetClean()
         self._remember(path)
         self.saved.emit()
         self.said.emit(f"Saved {path.name}{' with its trained weights' if state else ''}.")

@@ -19,6 +19,7 @@ from engine.graph.file import format_graph, read_graph
 from engine.training.model_file import Model, read_model, write_model
 from engine.training.set_aside import set_aside
 from engine.training.state import RunState
+from gui.actions import Action
 from gui.shell.dialogs import choose
 from gui.shell.files import Home
 from gui.shell.keeper import Keeper
@@ -138,13 +139,26 @@ class Recovery(QObject):
         self._writer.shutdown()
         self._clear()
 
-    def offer(self) -> bool:
-        """Offer what windows that were killed left behind, newest first, until one is taken."""
+    def action_records(self) -> list[Action]:
+        return [Action("Recover unsaved work…", "File", self._offer_again, 0)]
+
+    def _offer_again(self) -> None:
+        if any(map(_lock, self._folders())):
+            self.offer()
+        else:
+            self._bench.say("No window has left unsaved work behind.")
+
+    def _folders(self) -> list[Path]:
+        """Of all windows, living or not, newest first."""
         left = []
         for about in self._root.glob(f"*/{ABOUT}"):
             with contextlib.suppress(OSError):  # Its window may be tidying up.
                 left.append((about.stat().st_mtime, about.parent))
-        for _, folder in sorted(left, reverse=True):
+        return [folder for _, folder in sorted(left, reverse=True)]
+
+    def offer(self) -> bool:
+        """Offer what windows that were killed left behind, newest first, until one is taken."""
+        for folder in self._folders():
             if lock := _lock(folder):
                 try:
                     if self._offer_one(folder, lock):
@@ -160,8 +174,8 @@ class Recovery(QObject):
     def _offer_one(self, folder: Path, lock: QLockFile) -> bool:
         about = _About.parse((folder / ABOUT).read_bytes())
         when = f"{about.time:%d %B at %H:%M}".lstrip("0")
-        question = f"Gradwire closed with unsaved work on “{about.title}”, from {when}. Cancel keeps it for later."
-        answer = choose(self._bench.window, question, "Recover", "Discard")
+        question = f"Gradwire closed with unsaved work on “{about.title}”, from {when}."
+        answer = choose(self._bench.window, question, "Recover", "Discard", cancel="Later")
         if answer != "Recover":
             if answer:
                 _remove(folder, lock)

@@ -36,6 +36,7 @@ class StatusBar(QStatusBar):
         super().__init__(sizeGripEnabled=False)
         self._document, self._link = document, link
         self._message, self._work = "", m.Busy(None)
+        self._trouble = False
         self._own_work = m.Busy(None)
         """The window's, which goes before the trainer's."""
         self.line, self.scores, self.parameters = _Line(), QLabel(indent=8), QLabel(indent=8)
@@ -93,7 +94,10 @@ class StatusBar(QStatusBar):
             self.bar.setValue(round(1000 * (work.share or 0)))
         waiting = status.waiting and (f"Training waits. {status.waiting}" if status.training else status.waiting)
         hint = "" if status.training or not status.revision else "Press Space to train."
-        self.line.urgent = not (busy or self._message) and bool(status.diverged or (status.training and waiting))
+        trouble = bool(status.diverged or (status.training and waiting))
+        if trouble and not self._trouble:
+            self._message = ""
+        self._trouble, self.line.urgent = trouble, trouble and not (busy or self._message)
         self.line.setText((work.text if busy else None) or self._message or waiting or status.outcome or hint)
         self.scores.setText(status.scores)
 
