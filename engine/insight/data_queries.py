@@ -7,40 +7,12 @@ from typing import Any
 import numpy as np
 
 from engine.data.download import download
+from engine.data.facts import Facts, facts_of
 from engine.data.preview import Preview, preview
-from engine.data.progress import Progress, silent
-from engine.data.read import read
-from engine.data.select import select
-from engine.data.source import TEST
-from engine.graph.suggest import Facts
 from engine.insight.boundary import points
 from engine.insight.plane import plane_of, sample
 from engine.insight.query import Context, Query
-from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
-
-
-def facts_of(written: Mapping[str, Any], progress: Progress = silent) -> Facts:
-    """Raises `UserError` if nothing could train on the data with these settings."""
-    settings = DataSettings.parse(written)
-    source = read(settings, progress)
-    selection = select(source, settings, TargetUse())
-    first, *others = selection.target
-    if others:
-        flags = all(np.isin(column.stored[~column.gaps], (0, 1)).all() for column in selection.target)
-        task = "labels" if flags and settings.task != "values" else "values"
-    elif first.kind != "category" and settings.task == "auto" and source.form != "generated":
-        task = next(column.task for column in preview(settings, progress).columns if column.name == first.name)
-    else:
-        task = "classes" if first.kind == "category" else "values"
-    return Facts(
-        rows=len(selection),
-        shape=(len(selection.features),) if selection.images is None else selection.images.shape[1:],
-        task=task,  # type: ignore[arg-type]
-        classes=len(first.as_category(keep_strays=False).labels) if task == "classes" else 0,
-        generated=source.form == "generated",
-        has_test=selection.sides is not None and bool((selection.sides == TEST).any()),
-    )
 
 
 @dataclass(frozen=True)

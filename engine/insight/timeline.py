@@ -66,6 +66,15 @@ class GraphQuery(Query):
 
 
 @dataclass(frozen=True)
+class RunNumberQuery(Query):
+    """By which the present run can be restored, if it can."""
+
+    def answer(self, context: Context) -> int | None:
+        record = context.archive.current
+        return record.number if record and record.restorable else None
+
+
+@dataclass(frozen=True)
 class RunRow:
     number: int
     differed: str

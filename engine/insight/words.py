@@ -2,14 +2,14 @@
 
 import numpy as np
 
+from engine.data.words import rounded_text
 from engine.graph.analysis import Analysis
 from engine.graph.document import End
 
 
 def number(value: float, digits: int = 4) -> str:
-    value = float(value) + 0.0  # Turns −0 into 0.
-    whole = 10**digits <= abs(value) < 1e9
-    return f"{value:{',.0f' if whole else f'.{digits}g'}}".replace("e-0", "e-").replace("-", "−")
+    # Adding zero turns −0 into 0.
+    return rounded_text(float(value) + 0.0, digits).replace("e-0", "e-").replace("-", "−")
 
 
 def unit_names(analysis: Analysis, end: End, most: int) -> list[str]:

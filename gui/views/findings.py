@@ -1,5 +1,7 @@
 """Findings: marked on their nodes at all times, and listed in a panel with their fixes."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -8,11 +10,14 @@ from PySide6.QtWidgets import QDockWidget, QLabel, QScrollArea, QVBoxLayout, QWi
 
 from engine.insight.checks.finding import Finding, Fix
 from engine.insight.findings import FindingsQuery
+from engine.insight.timeline import RunNumberQuery
 from engine.live import messages as m
 from gui import theme
 from gui.document import placing
 from gui.plots.base import plain_label
 from gui.views.controls import bar, button
+from gui.views.timeline import Traveller
+from gui.views.undoing import Reversible
 from gui.workbench import Panel, Workbench
 
 NOTHING = "No findings. Mistakes in the wiring, the data or the training show up here and on their nodes."
@@ -23,7 +28,7 @@ class Findings(QObject):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench.window)
-        self._bench = bench
+        self._bench, self._traveller = bench, Traveller(bench)
         self.found: list[Finding] = []
         self._revision = self._edited_at = 0
         bench.document.meaning_changed.connect(self._edited)
@@ -44,14 +49,31 @@ class Findings(QObject):
         for node in added if fix.insert else ():
             x, y = placing.corner(fixed[fixed.wires_into(node.key)[0].source[0]])
             fixed.put(replace(node, position=(x + 1, y)))
-        if fix.restart:
-            link.send(m.Control("reset"))
-        with document.macro(fix.title):
+        with self._starting_again(fix.title) if fix.restart else nullcontext(), document.macro(fix.title):
             document.replace_network(fixed, fix.title)
             if added:
                 placing.make_room(document, [node.key for node in added])
-        if fix.restart:
-            link.send(m.Control("train"))
+
+    @contextmanager
+    def _starting_again(self, title: str) -> Iterator[None]:
+        """One step for an edit and a new run. Both ways the run changes first, so that the edit never touches it."""
+        stack, link, traveller = self._bench.document.undo_stack, self._bench.link, self._traveller
+        left: list[int | None] = [None]
+
+        def leave() -> None:
+            link.ask(RunNumberQuery(), left.append)
+            link.send(m.Control("reset"))
+
+        def come_back() -> None:
+            link.send(m.Control("reset")) if left[-1] is None else traveller.go(left[-1])
+
+        stack.beginMacro(title)
+        try:
+            stack.push(Reversible(redo=leave))
+            yield
+            stack.push(Reversible(redo=partial(link.send, m.Control("train")), undo=come_back))
+        finally:
+            stack.endMacro()
 
     def _edited(self) -> None:
         self._edited_at = self._bench.link.revision
@@ -108,7 +130,7 @@ class FindingsPanel(QScrollArea):
             mark.setPixmap(theme.icon("alert-outline", color).pixmap(18))
             row = bar(mark, label, stretching=[label])
             if finding.fix:
-                row.addWidget(button(finding.fix.title, "Edit ▸ Undo takes the edit back", partial(self._fix, place)))
+                row.addWidget(button(finding.fix.title, "Edit ▸ Undo takes it back", partial(self._fix, place)))
             if finding.key:
                 row.addWidget(button("Show", "Select the node", partial(self._findings.point_at, finding.key)))
             column.addLayout(row)

@@ -1,8 +1,8 @@
 """The Inside panel: views of the selected node, and of the network's weights and gradients as a whole."""
 
 import math
+from functools import partial
 
-from PySide6.QtGui import QUndoCommand
 from PySide6.QtWidgets import QWidget
 
 from engine.insight import inside, representation
@@ -10,11 +10,11 @@ from engine.insight.descent import ContoursQuery
 from engine.insight.diagram import DiagramQuery
 from engine.insight.query import Query
 from engine.live import messages as m
-from gui.link import TrainerLink
 from gui.views.chooser import ChooserPanel
 from gui.views.controls import row_picker
 from gui.views.figures.contours import ContoursPage
 from gui.views.figures.diagram import DiagramFigure
+from gui.views.undoing import Reversible
 from gui.workbench import Workbench
 
 OF_A_NODE: dict[str, type[inside.NodeQuery]] = {
@@ -29,18 +29,6 @@ OF_A_NODE: dict[str, type[inside.NodeQuery]] = {
 }
 OF_ONE_ROW = ("Feature maps", "Values over time")
 DIAGRAM, CONTOURS = "Unit by unit", "Loss contours"
-
-
-class _WeightEdit(QUndoCommand):
-    def __init__(self, link: TrainerLink, slot: tuple[str, str], place: int, before: float, after: float) -> None:
-        super().__init__(f"Set a {slot[1]}")
-        self._link, self._weight, self._before, self._after = link, (slot, place), before, after
-
-    def redo(self) -> None:
-        self._link.send(m.SetWeight("set weight", *self._weight, self._after))
-
-    def undo(self) -> None:
-        self._link.send(m.SetWeight("set weight", *self._weight, self._before))
 
 
 class InsidePanel(ChooserPanel):
@@ -82,7 +70,10 @@ class InsidePanel(ChooserPanel):
         except ValueError:
             value = math.nan
         if abs(value) < 1e30:
-            self._bench.document.undo_stack.push(_WeightEdit(self.link, (key, name), place, before, value))
+            redo, undo = (
+                partial(self.link.send, m.SetWeight("set weight", (key, name), place, v)) for v in (value, before)
+            )
+            self._bench.document.undo_stack.push(Reversible(f"Set a {name}", redo=redo, undo=undo))
         else:
             self._bench.say(f"A {name} must be a number, such as -0.5, and smaller than 1e30.")
         self._bench.canvas.setFocus()

@@ -96,7 +96,19 @@ def _saturated(run: Run, seen: Seen, unlearned: float) -> Iterator[Finding]:
                 f'{flat:.0%} of the values of "{node.id}" lie on the flat ends of its curve, where almost no gradient '
                 "passes: scale its inputs down, lower the learning rate, or use a ReLU."
             )
-            yield Finding("saturated", key, message, Fix("Start again with a ReLU", types={key: "relu"}, restart=True))
+            fix, before = (
+                Fix("Start again with a ReLU", types={key: "relu"}, restart=True),
+                run.analysis.sources[key][0][0],
+            )
+            if _starts_large(run.analysis.types[before]):  # A ReLU would only pass the large values on.
+                fix = Fix("Start again with smaller weights", {before: {"init": "auto"}}, restart=True)
+            yield Finding("saturated", key, message, fix)
+
+
+def _starts_large(node: object) -> bool:
+    return (
+        isinstance(node, Layer) and node.weight is None and node.init in ("normal", "uniform") and node.init_scale > 1
+    )
 
 
 def _vanishing(run: Run, seen: Seen, unlearned: float) -> Iterator[Finding]:

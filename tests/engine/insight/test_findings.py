@@ -62,6 +62,7 @@ SICK = {
     "diverged": (None, lambda _: mlp(loss="squared_loss", data={"source": "curve"}, optimizer="sgd", learning_rate=1)),
     "dead_units": ("bend0", lambda _: mlp(8, first={"bias": -50}, epochs=3)),
     "saturated": ("bend0", lambda _: mlp(8, bend="tanh", first={"init": "normal", "init_scale": 30}, epochs=1)),
+    "saturated by a bias": ("bend0", lambda _: mlp(8, bend="tanh", first={"bias": 9}, epochs=1)),
     "vanishing_gradient": ("layer0", lambda _: mlp(*[8] * 8, bend="sigmoid", optimizer="sgd", epochs=5)),
     "overfitting": ("loss", memorising),
     "imbalanced": ("data", lopsided),

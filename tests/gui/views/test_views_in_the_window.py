@@ -84,6 +84,20 @@ def test_the_fix_for_divergence_trains_again_and_keeps_the_failed_run(qtbot, win
     assert runs.answer[1].epochs == 20
 
 
+def test_undoing_a_fix_that_started_again_brings_back_the_run_and_redoing_repeats_it(qtbot, window, train, until):
+    nodes = {"a": affine(8, init="normal", init_scale=30), "bend": "tanh", "b": affine(), "loss": "softmax_loss"}
+    sick, panel, stack = train(chain(nodes, epochs=2)), window.docks.show("findings"), window.document.undo_stack
+    until(lambda: panel.labels)
+    states = []
+    for act in (lambda: press(panel, "Start again with smaller weights"), stack.undo, stack.redo):
+        act()
+        settle(qtbot, window)
+        states.append(window.link.checkpoint.state.arrays)
+    assert stack.count() == 1 and np.abs(states[0]["value/weight/a"]).max() < 2
+    assert_same_bits(states[1], sick.arrays)
+    assert_same_bits(states[2], states[0])
+
+
 def test_pointing_at_a_thumbnail_shows_that_unit_large(window, until):
     window.files.adopt(small())
     canvas, card = window.canvas, window.findChild(Thumbnails).card
