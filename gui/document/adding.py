@@ -1,7 +1,7 @@
 """Edits that bring in nodes: from the palette or the search, in place of others, or as copies."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -130,50 +130,51 @@ def repeated(graph: Graph, piece: Graph) -> list[str]:
 
 def replace_nodes(document: Document, keys: Collection[str], offer: Offer) -> None:
     """Put another type in each node's place. Wires stay, port by port, and so do settings that mean the same."""
-    with document.macro(f"Replace with {offer.title}"):
-        document.select([_replace_node(document, document.graph[key], offer) for key in keys])
-
-
-def _replace_node(document: Document, old: Node, offer: Offer) -> str:
     graph, piece = document.graph, offer.build().graph
-    if old.type == offer.name:
-        document.set_settings([old.key], offer.settings)
-        return old.key
-    for kind in repeated(graph, piece):
-        raise UserError(_ONLY_ONE[kind])
-    # A new key, so that the old node's weights go to no other type and come back with an undo.
-    stem = piece.nodes()[0].id
+    olds = [graph[key] for key in keys if graph[key].type != offer.name]
+    if olds and offer.name in _ONLY_ONE and (len(olds) > 1 or repeated(graph, piece)):
+        raise UserError(_ONLY_ONE[offer.name])
+    with document.macro(f"Replace with {offer.title}"):
+        pairs = {}
+        for old in olds:
+            pairs[old.key] = old, _successor(graph, old, offer, piece.nodes()[0].id)
+            document.put(pairs[old.key][1])  # At once, so that the next one takes another name.
+        renamed = {key: new.key for key, (_, new) in pairs.items()}
+        wires = sorted(graph.wires_of(pairs), key=lambda wire: wire.order)
+        groups = [replace(g, members=tuple(renamed.get(key, key) for key in g.members)) for g in graph.groups]
+        document.set_settings([key for key in keys if key not in pairs], offer.settings)
+        document.remove(pairs)
+        document.set_groups(groups)
+        for wire in wires:
+            source, target = _moved(wire.source, pairs, "outputs"), _moved(wire.target, pairs, "inputs")
+            if source and target and not port_refusal(graph[source[0]], source[1], graph[target[0]], target[1]):
+                port = port_named(graph[target[0]].inputs, target[1])
+                if not port or port.many or not wiring.wires_at(graph, target):
+                    document.add_wire(Wire(source, target, wire.order))
+        wiring.wire_targets(document, renamed.values())
+        document.select(renamed.get(key, key) for key in keys)
+
+
+def _successor(graph: Graph, old: Node, offer: Offer, stem: str) -> Node:
+    """It has a new key, so that the old node's weights go to no other type and come back with an undo."""
     fresh = _fresh(graph, offer.name, stem)
-    name = fresh.id if _stem(old.id) == old.type else old.id
+    name = old.id if _stem(old.id) != old.type else fresh.id
     new = replace(fresh, id=name, position=old.position, order=old.order, settings=dict(offer.settings))
     if old.definition and old.definition.category == offer.category == "Losses":
         for setting, value in old.settings.items():
-            if setting not in new.settings and isinstance(
-                (kept := new.with_settings(**{setting: value})).checked, NodeType
-            ):
+            kept = new.with_settings(**{setting: value})
+            if setting not in new.settings and isinstance(kept.checked, NodeType):
                 new = kept
-    wires = dict.fromkeys([*graph.wires_into(old.key), *graph.wires_from(old.key)])
-    groups = [replace(g, members=tuple(new.key if key == old.key else key for key in g.members)) for g in graph.groups]
-    document.remove([old.key])
-    document.put(new)
-    document.set_groups(groups)
-    for wire in wires:
-        source, target = _moved(wire.source, old, new, "outputs"), _moved(wire.target, old, new, "inputs")
-        if source and target and not port_refusal(graph[source[0]], source[1], graph[target[0]], target[1]):
-            port = port_named(graph[target[0]].inputs, target[1])
-            if not port or port.many or not wiring.wires_at(graph, target):
-                document.add_wire(Wire(source, target, wire.order))
-    wiring.wire_targets(document, [new.key])
-    return new.key
+    return new
 
 
-def _moved(end: End, old: Node, new: Node, side: str) -> End | None:
+def _moved(end: End, pairs: Mapping[str, tuple[Node, Node]], side: str) -> End | None:
     """The new node's port of the same name or else in the same place."""
-    if end[0] != old.key:
+    if end[0] not in pairs:
         return end
-    before, after = ([port.name for port in getattr(node, side)] for node in (old, new))
+    before, after = ([port.name for port in getattr(node, side)] for node in pairs[end[0]])
     index = after.index(end[1]) if end[1] in after else before.index(end[1]) if end[1] in before else 0
-    return (new.key, after[index]) if index < len(after) else None
+    return (pairs[end[0]][1].key, after[index]) if index < len(after) else None
 
 
 def _stem(id: str) -> str:

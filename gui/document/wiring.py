@@ -4,6 +4,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+import networkx as nx
+
 from engine.errors import UserError
 from engine.graph.document import End, Graph, Node, Wire
 from engine.graph.rules import port_named, port_refusal, wire_refusal
@@ -31,9 +33,13 @@ def likely_input(graph: Graph, source: End, node: Node) -> End | None:
 
 def connect(document: Document, source: End, target: End, *, order: int | None = None) -> None:
     """A wire into a port that takes only one replaces the old."""
-    graph = document.graph
-    if refusal := wire_refusal(graph, source, target):
+    if refusal := wire_refusal(document.graph, source, target):
         raise UserError(refusal)
+    _join(document, source, target, order)
+
+
+def _join(document: Document, source: End, target: End, order: int | None = None) -> None:
+    graph = document.graph
     port = port_named(graph[target[0]].inputs, target[1])
     with document.macro("Connect"):
         for old in wires_at(graph, target) if port and not port.many else ():
@@ -45,7 +51,7 @@ def connect(document: Document, source: End, target: End, *, order: int | None =
 
 def connect_in_turn(document: Document, keys: Sequence[str]) -> None:
     """Wire each node to the next."""
-    graph = document.graph
+    graph, joined = document.graph, []
     with document.macro("Connect"):
         for giver, taker in pairwise(graph[key] for key in keys):
             source = first_output(giver)
@@ -54,8 +60,17 @@ def connect_in_turn(document: Document, keys: Sequence[str]) -> None:
             target = likely_input(graph, source, taker)
             if target is None:
                 raise UserError(f'"{taker.id}" has no input: select the nodes in the order that values flow.')
+            if refusal := port_refusal(giver, source[1], taker, target[1]):
+                raise UserError(refusal)
             if all(wire.source != source for wire in wires_at(graph, target)):
-                connect(document, source, target)
+                _join(document, source, target)
+                joined.append((source, target))
+        # One search for cycles, where one for each wire would take the square of the time.
+        parts = enumerate(nx.strongly_connected_components(graph.network))
+        part_of = {key: number for number, part in parts for key in part}
+        for source, target in reversed(joined):
+            if part_of[source[0]] == part_of[target[0]]:
+                raise UserError(wire_refusal(graph, source, target) or "That would make a cycle.")
 
 
 def disconnect(document: Document, wires: Iterable[Wire]) -> None:

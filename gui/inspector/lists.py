@@ -16,6 +16,7 @@ from gui.inspector.parts import Line, Text, beside, column, keyed
 
 MOST_LISTED = 2000
 _ROWS_SHOWN = 8
+_MOST_ORDERED = 50
 
 
 class _TickList(QListWidget):
@@ -88,11 +89,13 @@ class InputOrder(QWidget):
                 arrow.setObjectName(f"{name} {other}")
                 arrows.append(arrow)
             layout.addWidget(beside(Line(f"{place + 1}.  {title}"), *arrows, grow=0))
+        if len(wires) > _MOST_ORDERED:
+            layout.addWidget(Line(f"and {len(wires) - _MOST_ORDERED:,} more", "muted"))
 
     @staticmethod
     def titles(document: Document, key: str) -> list[str]:
         titles = []
-        for wire in document.graph.wires_into(key)[:MOST_LISTED]:
+        for wire in document.graph.wires_into(key)[:_MOST_ORDERED]:
             node, signal = document.graph[wire.source[0]], document.analysis.signals.get(wire.source)
             port = f".{wire.source[1]}" * (len(node.outputs) > 1)
             titles.append(f"{node.id}{port}" + (f"  ({shape_text(signal.shape)})" if signal else ""))

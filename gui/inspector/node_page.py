@@ -165,7 +165,7 @@ class NodePage(NamedPage):
 
         with document.macro("Change the type"):
             document.put(node)
-            for wire in {*document.graph.wires_into(self.key), *document.graph.wires_from(self.key)}:
+            for wire in document.graph.wires_of([self.key]):
                 document.remove_wire(wire)
                 document.add_wire(Wire(named(wire.source, node.outputs), named(wire.target, node.inputs), wire.order))
 

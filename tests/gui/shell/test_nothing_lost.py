@@ -5,6 +5,8 @@ import sys
 
 import psutil
 import pytest
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication
 
 from engine.live.messages import Control
 from engine.live.process import TrainerProcess
@@ -146,3 +148,32 @@ def test_a_fault_while_saving_on_the_way_out_keeps_the_window_open(window, tmp_p
     answer_next("Save")
     assert not window.close() and window.isVisible()
     assert faults == [ZeroDivisionError] and window.files.modified
+
+
+def test_work_put_off_until_later_can_be_recovered_from_the_menu(qtbot, window, tmp_path):
+    root = tmp_path / "recovery"
+    window.files.open_copy(GRAPHS / "spiral.gradwire")
+    window.document.rename("first", "renamed")
+    recovery = Recovery(window.bench, root)
+    (recover,) = recovery.action_records()
+    recovery.autosave()
+    qtbot.waitUntil(lambda: any(root.glob("*/about.json")))
+    recover.run()
+    assert "No window has left" in window.status.line.text()
+    shutil.copytree(next(root.iterdir()), root / "killed", ignore=shutil.ignore_patterns("lock", ".*"))
+    window.document.undo_stack.undo()
+    for answer in ("Later", "Recover"):
+        assert not window.document.graph.named("renamed")
+        window.files.may_close = lambda: True
+        answer_next(answer)
+        recover.run()
+    assert window.document.graph.named("renamed")
+    recovery.close()
+
+
+def test_an_edit_that_arrives_during_a_save_is_still_unsaved(window, tmp_path):
+    window.document.set_training({"seed": 3})
+    QTimer.singleShot(0, lambda: window.document.set_training({"seed": 4}))
+    assert window.files.save_to(tmp_path / "net.gradwire")
+    QApplication.processEvents()
+    assert '"seed": 3' in (tmp_path / "net.gradwire").read_text() and window.files.modified
