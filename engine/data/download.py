@@ -4,7 +4,9 @@ import os
 import shutil
 import tarfile
 from collections.abc import Mapping
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -12,8 +14,10 @@ from platformdirs import user_cache_path
 from engine.data.batches import CLASS_LIST
 from engine.data.builtin import BUILTIN
 from engine.data.progress import Progress, silent
+from engine.data.threads import Gauge, watched
 from engine.data.words import some
 from engine.errors import UserError
+from engine.files import replacing
 
 
 @dataclass(frozen=True)
@@ -75,14 +79,15 @@ def is_downloaded(name: str) -> bool:
     )
 
 
+def absent(name: str) -> str:
+    return f"{BUILTIN[name].title} is not on this computer yet"
+
+
 def local(name: str, progress: Progress = silent) -> Path:
     """The set's folder, ready to read. Files that the user put there count. This never goes online."""
     remote, place = REMOTES[name], folder(name)
     if not is_downloaded(name):
-        raise UserError(
-            f"{BUILTIN[name].title} is not on this computer yet: "
-            f'run "gradwire download {name}" or choose it in the window, or {_by_hand(name)}.'
-        )
+        raise UserError(f'{absent(name)}: press Download in the window, or run "gradwire download {name}".')
     if remote.classes and not (place / CLASS_LIST).exists():
         (place / CLASS_LIST).write_text("\n".join(remote.classes), "utf-8")
     if not all((place / member).is_file() for member in remote.members):
@@ -102,11 +107,12 @@ def download(name: str, progress: Progress | None = None) -> Path:
     pooch.get_logger().setLevel("WARNING")
     for file, checksum in remote.files.items():
         for url in remote.urls:
-            bar = _Bar(f"Downloading {title}: {file}", progress)
-            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16, timeout=15)
+            gauge, step = Gauge(), f"Downloading {title}: {file}"
+            downloader = partial(_transfer, gauge)
+            fetch = partial(pooch.retrieve, url + file, f"md5:{checksum}", file, folder(name), downloader=downloader)
             try:
-                progress(bar.text, None)
-                pooch.retrieve(url + file, f"md5:{checksum}", file, folder(name), downloader=downloader)
+                watched(fetch, step, progress, gauge)
+                progress(step, 1.0)
                 break
             except requests.RequestException:
                 fault = "could not be downloaded"
@@ -115,13 +121,9 @@ def download(name: str, progress: Progress | None = None) -> Path:
             except OSError as error:
                 raise UserError(f"{title} cannot be saved in {folder(name)}: {error.strerror}.") from None
         else:
-            raise UserError(f"{title}'s {file} {fault}: try again, or {_by_hand(name)}.")
+            by_hand = f"put {some(list(remote.files))} from {remote.urls[0]} in {folder(name)}"
+            raise UserError(f"{title}'s {file} {fault}: try again, or {by_hand}.")
     return local(name, progress)
-
-
-def _by_hand(name: str) -> str:
-    remote = REMOTES[name]
-    return f"put {some(list(remote.files))} from {remote.urls[0]} in {folder(name)}"
 
 
 def _unpack(archive: Path, members: tuple[str, ...], progress: Progress) -> None:
@@ -133,10 +135,8 @@ def _unpack(archive: Path, members: tuple[str, ...], progress: Progress) -> None
                 name = entry.name.rpartition("/")[2]
                 if name in missing and entry.isfile() and (content := tar.extractfile(entry)):
                     progress(f"Unpacking {archive.name}", 1 - len(missing) / len(members))
-                    partial = archive.with_name(f".{name}.partial")
-                    with partial.open("wb") as file:
+                    with replacing(archive.with_name(name)) as scratch, scratch.open("wb") as file:
                         shutil.copyfileobj(content, file)
-                    partial.replace(archive.with_name(name))
                     missing.remove(name)
     except (tarfile.TarError, EOFError):
         pass
@@ -144,21 +144,15 @@ def _unpack(archive: Path, members: tuple[str, ...], progress: Progress) -> None
         raise UserError(f"{archive} is damaged: download it again.")
 
 
-@dataclass
-class _Bar:
-    """Passes on the calls that pooch makes to a tqdm bar."""
+def _transfer(gauge: Gauge, url: str, path: str, _pooch: object) -> None:
+    """In place of pooch's own downloader, which cannot be made to hang up."""
+    import requests
 
-    text: str
-    progress: Progress
-    total: int = 0
-    done: int = 0
-
-    def update(self, size: int) -> None:
-        self.done += size
-        self.progress(self.text, min(1.0, self.done / self.total) if self.total else None)
-
-    def reset(self) -> None:
-        self.done = 0
-
-    def close(self) -> None:
-        self.progress(self.text, 1.0)
+    with requests.get(url, stream=True, timeout=15) as response, Path(path).open("wb") as file:
+        response.raise_for_status()
+        total = int(response.headers.get("content-length", 0))
+        for chunk in response.iter_content(1 << 16):
+            if gauge.cancelled:
+                raise CancelledError
+            file.write(chunk)
+            gauge.share = min(1.0, file.tell() / total) if total else None

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from dataclasses import dataclass
 from functools import partial
 from threading import Thread
 from typing import TypeVar
@@ -15,6 +16,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 4)
 """More would wait for memory, and each holds a block of the data."""
+_POLL = 0.05
 _LONG = 50_000
 """The rows from which an operation on a column outlasts a handover of the GIL."""
 
@@ -64,10 +66,23 @@ def aside(work: Callable[[], Result], rows: int) -> Callable[[], Result]:
     return _started(work).result if rows >= _LONG else work
 
 
-def watched(work: Callable[[], Result], step: str, progress: Progress) -> Result:
-    """One long call that reports nothing. If it is cancelled, it runs out unseen."""
+@dataclass
+class Gauge:
+    """Shared between a long call and the thread that watches it."""
+
+    share: float | None = None
+    cancelled: bool = False
+
+
+def watched(work: Callable[[], Result], step: str, progress: Progress, gauge: Gauge | None = None) -> Result:
+    """A call that may block for long. If it is cancelled and does not heed the `gauge`, it runs out unseen."""
+    gauge = gauge or Gauge()
     progress(step, None)
     outcome = _started(work)
-    while not wait([outcome], 0.05).done:
-        progress(step, None)
+    try:
+        while not wait([outcome], _POLL).done:
+            progress(step, gauge.share)
+    finally:
+        gauge.cancelled = True
+        wait([outcome], 2 * _POLL)  # Time to clean up.
     return outcome.result()

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFrame
 
 from engine.data.builtin import BUILTIN
-from engine.data.download import is_downloaded
+from engine.data.download import absent, is_downloaded
 from engine.live.messages import Control
 from engine.nodes.ends import Input
 from gui import theme
@@ -61,8 +61,7 @@ class OfferBar(QFrame):
         loaded = any(link.data.rows)
         if builtin := BUILTIN.get(data.source):
             if builtin.kind == "download" and not is_downloaded(data.source):
-                text = f"{builtin.title} is not on this computer yet. {builtin.description}"
-                return text, "Download", partial(self._download, data.source)
+                return f"{absent(data.source)}. {builtin.description}", "Download", partial(self._download, data.source)
             return None
         for name, path in ("source", data.source), ("test_source", data.test_source):
             if not loaded and path and path not in BUILTIN and not os.path.exists(path):  # noqa: PTH110

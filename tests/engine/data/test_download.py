@@ -1,5 +1,6 @@
 import hashlib
 import io
+import os
 import shutil
 import tarfile
 import threading
@@ -44,10 +45,9 @@ def served(tmp_path, monkeypatch):
         server.shutdown()
 
 
-def test_nothing_is_fetched_unasked(served, load, tmp_path):
-    with pytest.raises(UserError, match=f"put {ARCHIVE} from") as error:
+def test_nothing_is_fetched_unasked(served, load):
+    with pytest.raises(UserError, match="gradwire download cifar10"):
         load("cifar10")
-    assert str(tmp_path / "cache" / "cifar10") in str(error.value)
     assert not served
 
 
@@ -76,15 +76,38 @@ def test_a_wrong_checksum_keeps_nothing(served, tmp_path):
 
 def test_a_failed_download_says_where_to_put_the_files(served, tmp_path):
     (tmp_path / "site" / ARCHIVE).unlink()
-    with pytest.raises(UserError, match=f"could not be downloaded: try again, or put {ARCHIVE}"):
+    with pytest.raises(UserError, match=f"could not be downloaded: try again, or put {ARCHIVE}") as error:
         download.download("cifar10")
+    assert str(tmp_path / "cache" / "cifar10") in str(error.value)
 
 
-def test_a_cancelled_download_keeps_nothing(served):
+@pytest.mark.parametrize("stalled", [False, True], ids=["flowing", "stalled"])
+def test_a_download_cancelled_in_mid_transfer_keeps_nothing_and_can_be_repeated(stalled, served, tmp_path, monkeypatch):
+    resume, hung_up, shares = threading.Event(), threading.Event(), []
+
+    def trickle(handler, source, socket):
+        """Promises far more than it will ever send."""
+        try:
+            for _ in range(10_000):
+                socket.write(bytes(1 << 16))
+                resume.wait(None if stalled else 0.01)
+        except OSError:
+            hung_up.set()
+
     def cancel(step, share):
         if share:
+            shares.append(share)
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        download.download("cifar10", cancel)
-    assert not list(download.folder("cifar10").iterdir())
+    archive = tmp_path / "site" / ARCHIVE
+    content = archive.read_bytes()
+    os.truncate(archive, 10_000 << 16)
+    with monkeypatch.context() as slow:
+        slow.setattr(SimpleHTTPRequestHandler, "copyfile", trickle)
+        with pytest.raises(KeyboardInterrupt):
+            download.download("cifar10", cancel)
+        resume.set()
+        assert hung_up.wait(10) and 0 < shares[0] < 0.5
+    archive.write_bytes(content)
+    folder = download.download("cifar10")
+    assert {file.name for file in folder.iterdir()} == {ARCHIVE, *download.REMOTES["cifar10"].members}
