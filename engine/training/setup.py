@@ -32,6 +32,8 @@ def load_data(
             encoder = adopted(start.encoder, dataset.encoder, keep_scaling=keep)
             dataset = prepare(settings, use, dtype=dtype, encoder=encoder, progress=report)
             return replace(dataset, notes=(*dataset.notes, *[KEPT_SCALING] * keep))
+        if state and not state.start and state.encoder.schema.classes != dataset.schema.classes:
+            return dataset  # A class has been painted in, or taken out again. The scaling is as it was.
         if state and same and state.encoder.to_json() != dataset.encoder.to_json():
             return prepare(settings, use, dtype=dtype, encoder=state.encoder, progress=report)
     except UserError as error:

@@ -1,12 +1,13 @@
 """Painting and erasing points on the boundary plot. They go into the input's settings, so the graph keeps them."""
 
+from itertools import count
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer
 from PySide6.QtGui import QColor, QCursor, QMouseEvent, QPainter, QPixmap
-from PySide6.QtWidgets import QDoubleSpinBox, QToolButton
+from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QToolButton
 
 from engine.insight.data_queries import Erasable, ErasableQuery
 from engine.insight.plane import MARGIN
@@ -38,6 +39,8 @@ class Brush(QObject):
         self._painted: list[list[Any]] = []
         self._erased: list[int] = []
         self._classes: tuple[str, ...] | None = None
+        self._painting = ""
+        """The class of the latest stroke."""
         self._marks = pg.ScatterPlotItem(pen=None, size=7)
         self._plot.getViewBox().addItem(self._marks, ignoreBounds=True)
         self.toggle = having(QToolButton(self._plot), checkable=True, text="Paint", toolTip="Paint and erase points")
@@ -45,13 +48,14 @@ class Brush(QObject):
         self.toggle.setStyleSheet("QToolButton { padding: 0 3px; }")
         self.toggle.setFont(theme.font(11))
         self.classes, self.value = having(Combo(), toolTip="The class to paint"), QDoubleSpinBox(prefix="value ")
+        self.new_class = having(QLineEdit(), toolTip="The new class's name", maxLength=60)
         self.value.setRange(-1e9, 1e9)
         self.value.setDecimals(3)
         self.value.setMinimumWidth(90)  # Room for its longest number would widen the panel.
         self.eraser, self.clear = having(button("Erase", self._dress), checkable=True), button("Restore", self._clear)
         self.eraser.setToolTip("The right button erases too")
         self.clear.setToolTip("Remove the painted points, and bring back the erased ones")
-        self._bar = beside(self.classes, self.value, self.eraser, self.clear)
+        self._bar = beside(self.classes, self.new_class, self.value, self.eraser, self.clear)
         self._bar.setContentsMargins(8, 2, 8, 5)
         panel.tools.addWidget(self._bar)
         keyed(self.toggle)
@@ -88,6 +92,27 @@ class Brush(QObject):
     def _choose_class(self) -> None:
         self.eraser.setChecked(False)
         self._dress()
+        self.new_class.setFocus()
+
+    def _chosen_class(self) -> str:
+        known, place = self._panel.answer.classes, self.classes.currentIndex()
+        return known[place] if place < len(known) else self.new_class.text().strip() or self.new_class.placeholderText()
+
+    def _class_number(self, name: str) -> int:
+        """A class that the trainer has not yet heard of comes last."""
+        known = self._panel.answer.classes
+        return known.index(name) if name in known else len(known)
+
+    def _offer_classes(self, target: str, names: tuple[str, ...]) -> None:
+        """The class in hand stays chosen, also once it is no longer new."""
+        self._classes, chosen = names, self._painting
+        self.classes.clear()
+        for place, name in enumerate(names):
+            self.classes.addItem(theme.icon("circle", theme.class_color(place)), f"{target} {name}")
+        self.classes.addItem(theme.icon("plus", theme.class_color(len(names))), "New class")
+        self.classes.setCurrentIndex(names.index(chosen) if chosen in names else 0)
+        self.new_class.clear()
+        self.new_class.setPlaceholderText(next(str(n) for n in count(len(names)) if str(n) not in names))
 
     def _dress(self) -> None:
         if not self.usable:
@@ -103,10 +128,8 @@ class Brush(QObject):
             self._viewport.unsetCursor()
             return
         if points.classes != self._classes:
-            self._classes = points.classes
-            self.classes.clear()
-            for place, name in enumerate(points.classes):
-                self.classes.addItem(theme.icon("circle", theme.class_color(place)), f"{points.target} {name}")
+            self._offer_classes(points.target, points.classes)
+        self.new_class.setVisible(0 < len(points.classes) == self.classes.currentIndex())
         self.classes.setVisible(bool(points.classes))
         self.value.setVisible(not points.classes and len(points.plane.titles) == 2)
         self._viewport.setCursor(_ring() if self.eraser.isChecked() else QCursor(Qt.CursorShape.CrossCursor))
@@ -139,6 +162,7 @@ class Brush(QObject):
             self._painted = list(source.settings.get("painted") or ())
             self._erased = list(source.settings.get("erased") or ())
             self._stroke, self._erasing, self._on_rim, self._last = object(), erasing, False, position
+            self._painting = self._chosen_class() if self._classes else ""
             self._plot.leaveEvent(QEvent(QEvent.Type.Leave))  # Its read-out would stand in the way.
             self._dab(position)
 
@@ -174,11 +198,11 @@ class Brush(QObject):
                 self._sender.start()
 
     def _paint(self, spot: np.ndarray, pixel: np.ndarray) -> tuple[np.ndarray, QColor]:
-        points, chosen = self._panel.answer, self.classes.currentIndex()
+        points, chosen = self._panel.answer, self._class_number(self._painting)
         digits = 1 - np.floor(np.log10(pixel)).astype(int)
         row: list[Any] = [round(float(value), int(places)) for value, places in zip(spot, digits, strict=True)]
         if points.classes:
-            row = [*row[: len(points.plane.titles)], points.classes[chosen]]
+            row = [*row[: len(points.plane.titles)], self._painting]
         elif len(points.plane.titles) == 2:
             row.append(self.value.value())
         self._painted.append(row)
@@ -186,8 +210,7 @@ class Brush(QObject):
 
     def _spot_of(self, row: list[Any]) -> tuple[float, float]:
         """With one feature, a class is drawn at the height of its number."""
-        classes = self._panel.answer.classes
-        return row[0], classes.index(row[1]) if isinstance(row[1], str) else row[1]
+        return row[0], self._class_number(row[1]) if isinstance(row[1], str) else row[1]
 
     def _erase(self, spot: np.ndarray, pixel: np.ndarray) -> np.ndarray:
         def under(places: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 import numpy as np
+import pytest
 from PySide6.QtCore import QPointF, Qt
 
 from gui.data.painting import SEND_MS, Brush
 from tests.support.nets import affine, chain
-from tests.support.panels import LEFT, click, load, pick, stroke
+from tests.support.panels import LEFT, click, load, pick, stroke, type_into
 from tests.support.windows import settle
 
 
@@ -75,3 +76,22 @@ def test_values_are_painted_in_the_user_s_units_and_wide_tables_not_at_all(qtbot
     qtbot.waitUntil(lambda: not brush.toggle.isVisible())
     draw(plot, [(0, 0)])
     assert not app.document.undo_stack.count()
+
+
+@pytest.mark.parametrize("loss", ["softmax_loss", "logistic_loss"])
+def test_a_new_class_is_painted_into_the_running_training_and_can_be_undone(qtbot, app, loss):
+    brush, plot = brush_on(qtbot, app, {"source": "xor"}, loss)
+    app.train_bar.control("train")
+    qtbot.waitUntil(lambda: app.link.status.trained)
+    run = app.link.status.run
+    pick(brush.classes, "New class")
+    type_into(brush.new_class, "island")
+    draw(plot, [(-1, 1), (1, 1)])
+    assert {point[2] for point in written(app, "painted")} == {"island"}
+    qtbot.waitUntil(lambda: brush.classes.currentText() == "class island")
+    assert app.link.data.encoder.schema.classes == ("0", "1", "island") and not brush.new_class.isVisible()
+    app.document.undo_stack.undo()
+    qtbot.waitUntil(lambda: app.link.data.encoder.schema.classes == ("0", "1"))
+    step = app.link.status.step
+    qtbot.waitUntil(lambda: app.link.status.step > step)
+    assert (app.link.status.training, app.link.status.run) == (True, run)
