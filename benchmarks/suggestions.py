@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from engine.backends.devices import open_device
+from engine.data.facts import facts_of
 from engine.graph.analysis import Analysis
 from engine.graph.structure import Structure
 from engine.graph.suggest import suggest
-from engine.insight.data_queries import facts_of
 from engine.training.measures import measure
 from engine.training.run import Run
 from engine.training.setup import load_data

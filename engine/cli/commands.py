@@ -14,6 +14,7 @@ Commands = Mapping[str, tuple[str, str]]
 """By name: the module and the purpose."""
 
 COMMANDS: Commands = {
+    "suggest": ("engine.cli.suggest", "Write a graph that suits a table or a folder of images"),
     "check": ("engine.cli.check", "Show a graph's shapes, parameter count and problems"),
     "train": ("engine.cli.train", "Train a graph afresh, or go on training a model"),
     "predict": ("engine.cli.predict", "Predict for each row or image, as CSV"),
@@ -69,6 +70,14 @@ def _parser(chosen: str, commands: Commands) -> argparse.ArgumentParser:
     return parser
 
 
+def _sentence(error: Exception) -> str:
+    if isinstance(error, OSError):
+        return f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory: use a smaller batch, network or data set."
+    return str(error)
+
+
 def main(arguments: list[str], commands: Commands = COMMANDS) -> int:
     options = _parser(arguments[0], commands).parse_args(arguments)
     import numpy as np
@@ -79,22 +88,15 @@ def main(arguments: list[str], commands: Commands = COMMANDS) -> int:
         try:
             with np.errstate(all="ignore"):  # An overflow is reported in words, as a run that diverged.
                 result = options.run(options)
-        except UserError as error:
-            result = Result({"error": str(error)}, failure=str(error))
-        except OSError as error:
-            message = f"Cannot use {error.filename or 'a file'}: {error.strerror or error}."
-            result = Result({"error": message}, failure=message)
-        except MemoryError:
-            message = "There is not enough memory: use a smaller batch, network or data set."
-            result = Result({"error": message}, failure=message)
+        except (UserError, OSError, MemoryError) as error:
+            result = Result({"error": _sentence(error)}, failure=_sentence(error))
         show(result, as_json=options.json)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # Such as `| head`. Python would flush again at exit, and complain.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush again at exit.
+        if isinstance(error, BrokenPipeError):  # Such as `| head`.
+            return 0
         print(f"Cannot write the output: {error.strerror}.", file=sys.stderr)
         return 1
     return 1 if result.failure else 0

@@ -31,6 +31,7 @@ def run(options: argparse.Namespace) -> Result:
         refuse_overwriting(out, options.data, options.model, sibling(options.model))
     with progress_bar() as report:
         network = model.network(device_for(options, model.analysis(), report))
+        network.report = report
         dataset = _training_data(model, report) if out else None
         scored = score_file(network, options.data.absolute(), model.state.baseline, dataset, report)
         if out:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
+from engine.data.progress import silent
 from engine.training.setup import Report
 
 
@@ -59,7 +60,7 @@ def table(rows: Sequence[Sequence[str]], left: int = 1) -> str:
 def progress_bar() -> Iterator[Report]:
     """Shows on a terminal, once the work has taken half a second."""
     if not sys.stderr.isatty():
-        yield lambda text, share: None
+        yield silent
         return
     from tqdm import tqdm
 

@@ -3,6 +3,7 @@
 import math
 
 from engine.cli.output import table
+from engine.data.words import rounded_text
 from engine.training.measures import Measures
 
 _TITLES = {"balanced_accuracy": "balanced accuracy", "r2": "R²"}
@@ -12,7 +13,7 @@ MOST_RECALLS = 20
 def _number(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "–"
-    return f"{value:,}" if name == "rows" else f"{value:.1%}" if "accuracy" in name else f"{value:.4g}"
+    return f"{value:,}" if name == "rows" else f"{value:.1%}" if "accuracy" in name else rounded_text(value)
 
 
 def scores_text(splits: dict[str, Measures | None]) -> str:

@@ -170,8 +170,7 @@ def _warn(coding: Coding, column: Column, warnings: dict[int, list[str]]) -> Non
     if coding.low is not None and coding.high is not None:
         margin = _FAR * (coding.high - coding.low)
         far = (column.stored < coding.low - margin) | (column.stored > coding.high + margin)
-        ends = [column.value_text(end) if coding.kind == "date" else f"{end:.6g}" for end in (coding.low, coding.high)]
-        add(far, f"far outside the training range of {ends[0]} to {ends[1]}", shown=True)
+        add(far, f"far outside the training range of {column.range_text(coding.low, coding.high)}", shown=True)
 
 
 def _identifiers(encoder: Encoder, source: Source) -> tuple[list[str] | None, str]:

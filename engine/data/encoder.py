@@ -29,6 +29,8 @@ class Coding:
     high: float | None = None
     """The range of the training rows, if known. Dates count days since 1970."""
     categories: tuple[str, ...] = ()
+    commonest: str = ""
+    """The category of the most training rows, if known."""
     rare: bool = False
     """The training rows held more categories than these."""
     blanks: bool = False

@@ -104,7 +104,10 @@ def _categories(column: Column, train: np.ndarray) -> Coding:
     seen = int(np.count_nonzero(counts))
     kept = np.sort(np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)])
     categories, blanks = tuple(column.labels[code] for code in kept), bool(counts.sum() < len(train))
-    return Coding(column.name, "category", categories=categories, rare=seen > MAX_CATEGORIES, blanks=blanks)
+    commonest = column.labels[counts.argmax()] if seen else ""
+    return Coding(
+        column.name, "category", categories=categories, commonest=commonest, rare=seen > MAX_CATEGORIES, blanks=blanks
+    )
 
 
 def _pixels(
@@ -155,7 +158,7 @@ def describe(encoder: Encoder, columns: Sequence[Column]) -> list[str]:
         if coding.kind == "date":
             notes.append(f"The dates in {name} are counted in days.")
         if gaps:
-            mean = column.value_text(round(coding.fill)) if coding.kind == "date" else f"{coding.fill:.6g}"
+            mean = column.short_text(round(coding.fill) if coding.kind == "date" else coding.fill)
             filled.append(f"Filled {count(gaps, 'gap')} in {name} with the training mean, {mean}.")
     schema = encoder.schema
     absent = [name for name, rows in zip(schema.classes, schema.class_counts, strict=False) if not rows]

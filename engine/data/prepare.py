@@ -120,7 +120,9 @@ def _build(
         y = category_codes(encoder.outputs[0], selection.target[0])
     elif encoder.outputs:
         y = matrix(encoder.outputs, selection.target, dtype)
-    dataset = _recounted(_paint(_erase(Dataset(x, y, *sides, encoder, rows.fingerprint(*sides)), settings), settings))
+    # A run keeps the scaling that it began with, so another choice of scaling has to be other data.
+    fingerprint = rows.fingerprint(*sides) + f"+{settings.scale}" * (settings.scale != "auto")
+    dataset = _recounted(_paint(_erase(Dataset(x, y, *sides, encoder, fingerprint), settings), settings))
     notes = (*selection.notes, *describe(dataset.encoder, selection.features), *rows.notes, *dataset.notes)
     return replace(dataset, notes=notes)
 

@@ -1,29 +1,21 @@
 """What a user needs to see of their data before choosing a target. The result is small, and pickles."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from engine.data import roles
-from engine.data.progress import Progress
+from engine.data import guesses, roles
+from engine.data.progress import Progress, silent
 from engine.data.read import read
 from engine.data.select import stray_note
 from engine.data.source import Column, Source
+from engine.data.threads import each
 from engine.errors import UserError
 from engine.ir.schema import Shape
 from engine.nodes.source import ColumnType, DataSettings
 
 FIRST_ROWS, BINS, COMMONEST, THUMBNAILS = 50, 20, 20, 48
-_SAMPLE = 100_000
-_TARGET_NAME = re.compile(
-    r"(?i)y|target|label|class|outcome|result|response|survived|species|diagnosis|churn|quality|(.*[ _])?(price|value)"
-)
-_GROUP_NAME = re.compile(
-    r"(?i)(patient|subject|speaker|person|participant|user|customer|writer|author|student|family|household|session"
-    r"|device|animal|group)[ _]?(id|no|nr|number|name|code)?"
-)
 
 
 @dataclass(frozen=True)
@@ -60,6 +52,8 @@ class Preview:
     """For images these are the possible labels: `folder`, and `name_1`… for the parts of the file name."""
     target: tuple[str, ...]
     """The target that the settings name, or else a suggestion. Empty if nothing could serve."""
+    guessed: bool
+    """Neither the settings nor the data's format name the target."""
     group: str | None
     """A column by which rows look related, if the settings name none."""
     sheets: tuple[str, ...]
@@ -74,32 +68,32 @@ class Preview:
     notes: tuple[str, ...]
 
 
-def preview(settings: DataSettings, progress: Progress | None = None) -> Preview:
+def preview(settings: DataSettings, progress: Progress = silent) -> Preview:
     """Settings that name a column which is not there are set aside with a note, so that they can be mended."""
     source = read(settings, progress)
     notes = list(source.notes)
     try:
-        target = roles.named_targets(source, settings) or _suggest_target(source, settings)
+        named = roles.named_targets(source, settings)
+        target = named or guesses.likely_target(source, settings)
         assigned = roles.assign(source, settings, target)
     except UserError as error:
         notes.append(str(error))
-        target = source.target or _suggest_target(source, DataSettings())
+        named = source.target
+        target = named or guesses.likely_target(source, DataSettings())
         assigned = roles.assign(source, DataSettings(), target)
     label = source.by_name[target[0]] if target else None
     pictured = np.empty(0, np.int64) if source.images is None else _spread_over(label, len(source))
     shown = pictured if source.files else np.arange(min(FIRST_ROWS, len(source)))
-    columns = []
-    for place, role in enumerate(assigned):
-        if progress:
-            progress("Summarising the columns", place / len(assigned))
-        columns.append(_column(role, source, shown))
+    step = "Summarising the columns"
+    columns = each(lambda role: _column(role, source, shown), assigned, len(source), step, progress)
     sides = None if source.sides is None else np.bincount(source.sides, minlength=3).tolist()
     return Preview(
         name=source.name,
         rows=len(source),
         columns=tuple(columns),
         target=target,
-        group=None if settings.group else _suggest_group(source, columns, label),
+        guessed=not named,
+        group=None if settings.group else guesses.likely_group(source, assigned),
         sheets=source.sheets,
         sheet=source.sheet,
         has_header=source.has_header,
@@ -117,27 +111,17 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
         problem = " ".join(stray_note(source, column.settled()))
     except UserError as error:
         problem = str(error)
-    present = column.stored[~column.gaps]
     labels, edges, summary = tuple[str, ...](), np.empty(0), ""
     if column.kind == "category":
-        counts = np.bincount(present, minlength=len(column.labels))
-        distinct, is_classes = len(counts), True
-        order = np.arange(distinct) if distinct <= COMMONEST else np.argsort(-counts, kind="stable")[:COMMONEST]
-        labels, counts = tuple(column.labels[code] for code in order), counts[order]
+        distinct, (labels, counts) = column.distinct, column.commonest(COMMONEST)
         summary = ", ".join(labels[:6]) + ", …" * (distinct > 6)
     else:
-        values = np.unique(present[:: len(present) // _SAMPLE + 1])
-        distinct, counts = len(values), np.empty(0, np.int64)
-        few = distinct <= 10 and 2 * distinct <= len(present) and not np.any(values % 1)
-        is_classes = (few and column.kind == "number") or (source.labelled_classes and column.name in source.target)
-        if distinct:
+        values, counts = guesses.some_values(column), np.empty(0, np.int64)
+        if distinct := len(values):
+            present = column.stored if column.complete else column.stored[~column.gaps]
             low, high = float(present.min()), float(present.max())
-            reach = max(high - low, abs(high) * 1e-9) or 1.0
-            bins = (int(high - low) + 1, low - 0.5, high + 0.5) if few and reach < BINS else (BINS, low, low + reach)
-            edges = np.linspace(bins[1], bins[2], bins[0] + 1)
-            places = ((present - bins[1]) * (bins[0] / (bins[2] - bins[1]))).astype(np.int64)
-            counts = np.bincount(places.clip(0, bins[0] - 1), minlength=bins[0])
-            summary = " to ".join(column.value_text(e) if column.kind == "date" else f"{e:.6g}" for e in (low, high))
+            counts, edges = _histogram(present, low, high, guesses.are_few(values, len(present)))
+            summary = column.range_text(low, high)
     return ColumnPreview(
         name=column.name,
         type=role.type,
@@ -145,9 +129,9 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
         reason=role.reason and f"Left out because {role.reason}.",
         problem=problem,
         needs="" if column.doubt is None else {"number": "decimal", "date": "date_order"}.get(column.kind, ""),
-        missing=len(column) - len(present),
+        missing=len(column) - column.present,
         distinct=distinct,
-        task="classes" if is_classes else "values",
+        task=guesses.likely_task(column, source),
         counts=tuple(counts.tolist()),
         labels=labels,
         edges=tuple(edges.tolist()),
@@ -156,36 +140,14 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
     )
 
 
-def _suggest_target(source: Source, settings: DataSettings) -> tuple[str, ...]:
-    if source.files:
-        return tuple(c.name for c in source.columns if 2 <= len(c.labels) <= len(source) / 2)[:1]
-    taken = {settings.group, *(settings.features or ()), *(settings.ignore or ())}
-    usable = [c.name for c in source.columns if roles.guess(c, source)[0] in ("number", "category")]
-    usable = [name for name in usable if name not in taken]
-    stem = source.name.partition(".")[0].lower()
-    likely = [name for name in usable if _TARGET_NAME.fullmatch(name) or name.lower() in (stem, stem.rstrip("s"))]
-    return tuple((likely or usable)[-1:])
-
-
-def _suggest_group(source: Source, columns: list[ColumnPreview], label: Column | None) -> str | None:
-    """A column that names who or what the rows came from: many of them, each with several rows."""
-    for column in columns:
-        if column.role == "target" or not 4 <= column.distinct <= len(source) / 1.5:
-            continue
-        if source.files and column.name in ("folder", "subfolder"):
-            # Folders that are just the classes again would leave whole classes out of training.
-            if label is None or column.distinct > len(label.labels) or _mixes(source.by_name[column.name], label):
-                return column.name
-        elif _GROUP_NAME.fullmatch(column.name) or (column.type == "identifier" and not source.files):
-            # In a long column of numbers, `distinct` was counted on a sample.
-            distinct = len(np.unique(source.by_name[column.name].stored))
-            if distinct <= len(source) / 1.5:
-                return column.name
-    return None
-
-
-def _mixes(group: Column, label: Column) -> bool:
-    return len(np.unique(np.stack([group.stored, label.stored]), axis=1).T) > len(group.labels)
+def _histogram(present: np.ndarray, low: float, high: float, are_codes: bool) -> tuple[np.ndarray, np.ndarray]:
+    """Counts and edges. `np.histogram` is slower, and refuses a very narrow range."""
+    reach = max(high - low, abs(high) * 1e-9) or 1.0
+    bins, start, end = (
+        (int(high - low) + 1, low - 0.5, high + 0.5) if are_codes and reach < BINS else (BINS, low, low + reach)
+    )
+    places = ((present - start) * (bins / (end - start))).astype(np.int64)
+    return np.bincount(places.clip(0, bins - 1, out=places), minlength=bins), np.linspace(start, end, bins + 1)
 
 
 def _spread_over(label: Column | None, rows: int) -> np.ndarray:

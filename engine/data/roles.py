@@ -120,9 +120,7 @@ def _guess_number(column: Column) -> tuple[ColumnType, str]:
     if np.any(head % 1 > 0):
         return "number", ""
     if _ID_NAME.search(column.name):
-        present = values[~column.gaps]
-        distinct = len(np.unique(present))
-        if distinct > _FEW or distinct == len(present):
+        if (distinct := column.distinct) > _FEW or distinct == column.present:
             return "identifier", f"it is an identifier ({count(distinct, 'different value')})"
         return "category", ""
     counts_up = len(values) >= _FEW / 2 and np.all(np.diff(head) > 0) and np.all(np.diff(values) > 0)

@@ -98,8 +98,7 @@ class Column:
 
     @property
     def distinct(self) -> int:
-        """How many labels a column of categories has."""
-        return len(self.labels)
+        return len(self.labels) if self.kind == "category" else len(np.unique(self.stored[~self.gaps]))
 
     def commonest(self, most: int) -> tuple[tuple[str, ...], np.ndarray]:
         """Labels and their counts. They keep their own order if all are given."""
@@ -135,6 +134,12 @@ class Column:
             return number_text(float(value))
         moment = np.datetime64(round(value * SECONDS_A_DAY), "s")
         return str(moment).replace("T", " ").removesuffix(" 00:00:00")
+
+    def short_text(self, value: float) -> str:
+        return self.value_text(value) if self.kind == "date" else f"{value:.6g}"
+
+    def range_text(self, low: float, high: float) -> str:
+        return f"{self.short_text(low)} to {self.short_text(high)}"
 
     def take(self, rows: np.ndarray) -> "Column":
         return replace(

@@ -25,9 +25,9 @@ def names(items: Sequence[str], limit: int = 5) -> str:
     return some([quote(item) for item in items], limit)
 
 
-def rounded_text(value: float) -> str:
-    """To four digits, but with larger numbers up to 10¹² in full."""
-    return f"{value:,.0f}" if 9999.5 <= abs(value) < 1e12 else f"{value:.4g}"
+def rounded_text(value: float, digits: int = 4) -> str:
+    """To so many digits, but with larger numbers up to 10¹² in full."""
+    return f"{value:,.0f}" if 10**digits - 0.5 <= abs(value) < 1e12 else f"{value:.{digits}g}"
 
 
 def number_text(value: float) -> str:

@@ -1,29 +1,16 @@
 """A network that suits some data, as a place to start from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
+from engine.data.facts import Facts
 from engine.graph.document import End, Graph
-from engine.ir.schema import Shape
 
 Step = tuple[str, str, dict[str, Any]]
 """A node's name, type and settings."""
 ROWS_FOR_A_TEST = 60
 """With fewer, a test share would be too small to say anything, and the training rows would miss it."""
-
-
-@dataclass(frozen=True)
-class Facts:
-    """What the choice of a network depends on."""
-
-    rows: int
-    shape: Shape
-    task: Literal["classes", "labels", "values"]
-    classes: int = 0
-    generated: bool = False
-    has_test: bool = False
-    """The data comes with test rows of its own."""
 
 
 def suggest(data: Mapping[str, Any], facts: Facts, *, linear: bool = False, replacing: Graph | None = None) -> Graph:

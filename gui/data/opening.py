@@ -8,7 +8,8 @@ from typing import Any
 from PySide6.QtWidgets import QFileDialog
 
 from engine.data.builtin import BUILTIN
-from engine.graph.suggest import Facts, suggest
+from engine.data.facts import Facts
+from engine.graph.suggest import suggest
 from engine.live.messages import Control
 from gui.data.choices import changes_to, for_source
 from gui.workbench import Workbench

@@ -9,9 +9,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
 from engine.data.builtin import BUILTIN
+from engine.data.facts import Facts
 from engine.data.preview import Preview
 from engine.graph.document import changed
-from engine.graph.suggest import Facts
 from engine.insight.data_queries import FactsQuery, PreviewQuery
 from engine.ir.schema import shape_text
 from engine.nodes.settings import describe
@@ -203,12 +203,17 @@ class PreviewDialog(QDialog):
         self.sheet.set_options([(sheet, sheet) for sheet in shown.sheets])
         self.sheet.show_value(shown.sheet)
         self._sheet_row.setVisible(len(shown.sheets) > 1)
+        self._advise(shown, group)
+
+    def _advise(self, shown: Preview, group: str | None) -> None:
+        lines = [f"“{name}” is a guess at what to predict: check it." for name in shown.target if shown.guessed]
         if group:
-            text = f"Rows with the same “{group}” stay on one side of the split, so the score is for ones never seen."
-            self.advice.say(text, "muted")
-        else:
-            text = f"Rows with the same “{shown.group}” look related. Keep them together for a fair score."
-            self.advice.say(text if shown.group else "", "warning")
+            lines.append(
+                f"Rows with the same “{group}” stay on one side of the split, so the score is for ones never seen."
+            )
+        elif shown.group:
+            lines.append(f"Rows with the same “{shown.group}” look related. Keep them together for a fair score.")
+        self.advice.say(" ".join(lines), "warning" if shown.group and not group else "muted")
 
     @staticmethod
     def _named_in(message: str) -> list[str]:
@@ -252,8 +257,4 @@ class PreviewDialog(QDialog):
             # A question about unsaved work may follow, and the trainer must be heard while it is open.
             QTimer.singleShot(0, self, lambda: self.suggested.emit(settings, facts, linear))
 
-        # The task on show is passed on, which spares a second summary of every column.
-        assert self.shown is not None
-        tasks = [column.task for column in self.shown.columns if column.role == "target"]
-        known = {"task": tasks[0]} if len(tasks) == 1 and settings.get("task", "auto") == "auto" else {}
-        self.job.start("Checking the columns", FactsQuery(settings | known), finish, self._fail)
+        self.job.start("Checking the columns", FactsQuery(settings), finish, self._fail)

@@ -34,7 +34,7 @@ def _typical(coding: Coding) -> float:
 
 
 class RowForm(QWidget):
-    """A field for each column that the model reads, starting from the training rows' means."""
+    """A field for each column that the model reads, starting from the training rows' mean or commonest category."""
 
     changed = Signal()
 
@@ -51,6 +51,7 @@ class RowForm(QWidget):
                 control = box = having(Combo(), editable=True)
                 box.setInsertPolicy(Combo.InsertPolicy.NoInsert)
                 box.addItems(coding.categories)
+                box.setCurrentIndex(max(0, box.findText(coding.commonest)))
                 field = box.lineEdit()
                 assert field is not None
             else:

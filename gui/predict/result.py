@@ -5,14 +5,11 @@ from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
 from engine.insight.predict_queries import Answer
+from engine.insight.words import number
 from engine.ir.schema import Schema
 from gui import theme
 
 _HEAD, _LINE = 50, 21
-
-
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if 1e5 <= abs(value) < 1e12 else f"{value:,.5g}"
 
 
 class Result(QWidget):
@@ -31,7 +28,7 @@ class Result(QWidget):
             self.caption = schema.targets[0] if len(schema.targets) == 1 else "prediction"
             self._places = {name: place for place, name in enumerate(schema.classes)}
             if not answer.chances and len(answer.parts) == 1:
-                self._parts, self.verdict = [], figure(answer.parts[0][1])
+                self._parts, self.verdict = [], number(answer.parts[0][1])
         self.setAccessibleName(f"{self.caption} {self.verdict}")
         self.update()
 
@@ -56,6 +53,6 @@ class Result(QWidget):
             if chances:
                 color = theme.faded(theme.class_color(self._places.get(name, 0)), 0.5)
                 painter.fillRect(bar.adjusted(0, 0, (value - 1) * width, 0), color)
-            text = f"{value:.1%}" if chances else figure(value)
+            text = f"{value:.1%}" if chances else number(value)
             write(bar.adjusted(5, 0, -painter.fontMetrics().horizontalAdvance(text) - 10, 0), name)
             write(bar.adjusted(0, 0, -5, 0), text, align.AlignRight)

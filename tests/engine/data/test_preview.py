@@ -39,5 +39,29 @@ def test_settings_for_other_data_do_not_stop_the_preview(visits):
 
 
 def test_a_long_column_of_unique_ids_is_not_taken_for_groups(visits, monkeypatch):
-    monkeypatch.setattr("engine.data.preview._SAMPLE", 10)
+    monkeypatch.setattr("engine.data.guesses.SAMPLE", 10)
     assert preview(DataSettings(source=visits)).group == "patient"
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "target"),
+    [
+        ("table.csv", "survived,class,fare,alone", "survived"),
+        ("table.csv", "date_no,high_temp_f,peak_demand_gw,is_weekday", "peak_demand_gw"),
+        ("table.csv", "LotArea,SalePrice,YrSold,pos_y", "SalePrice"),
+        ("table.csv", "amount,is_fraud,price_paid,hour", "is_fraud"),
+        ("vowels.csv", "sex,vowel,f1,f2", "vowel"),
+        ("table.csv", "a,b,c,constant", "c"),
+    ],
+)
+def test_the_target_is_guessed_from_the_names(name, header, target, write):
+    rows = [[row % 2, row % 3, HEIGHTS[row], 7 if "constant" in header else row % 5] for row in range(60)]
+    path = str(write([[header], *rows], name))
+    shown = preview(DataSettings(source=path))
+    assert (shown.target, shown.guessed) == ((target,), True)
+    assert not preview(DataSettings(source=path, target=target)).guessed
+
+
+def test_classes_before_a_long_row_of_measurements_are_the_target(write):
+    path = write([["MB"[row % 2], *np.roll(HEIGHTS, row)[:12]] for row in range(60)])
+    assert preview(DataSettings(source=str(path))).target == ("column_1",)

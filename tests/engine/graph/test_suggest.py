@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
+from engine.data.facts import Facts, facts_of
 from engine.graph.analysis import Analysis
-from engine.graph.suggest import Facts, suggest
-from engine.insight.data_queries import facts_of
+from engine.graph.suggest import suggest
 from engine.ir.schema import Schema
 from engine.training.measures import measure
 from tests.support.nets import trained

@@ -6,8 +6,8 @@ from PIL import Image
 from PySide6.QtCore import QPointF
 
 from engine.data.encoder import Coding
+from engine.data.facts import facts_of
 from engine.graph.suggest import suggest
-from engine.insight.data_queries import facts_of
 from engine.paths import ASSETS
 from gui.predict.inputs import value_text
 from tests.support.nets import affine, chain
@@ -58,7 +58,7 @@ def test_a_typed_row_is_answered_even_when_the_training_data_is_gone(qtbot, app,
     settle(qtbot, app)
     type_into(houses.form.fields["place"], "town")
     type_into(houses.form.fields["area"], "1000")
-    qtbot.waitUntil(lambda: houses.result.verdict == "2,080")
+    qtbot.waitUntil(lambda: houses.result.verdict == "2080")
     assert "far outside" in houses.remark.text()
 
 
@@ -117,3 +117,9 @@ def test_the_commonest_warnings_of_a_file_are_named(qtbot, houses, tmp_path):
 
 def test_a_mean_just_below_zero_starts_its_field_at_plain_zero():
     assert value_text(Coding("x", low=-4, high=4), -0.001) == "0"
+
+
+def test_a_category_starts_at_its_commonest_value(qtbot, app, tmp_path):
+    (path := tmp_path / "teas.csv").write_text("kind,y\n" + "assam,1\nsencha,2\nsencha,3\nyunnan,4\n" * 2)
+    load(qtbot, app, chain({"line": affine(), "loss": "squared_loss"}, data={"source": str(path)}))
+    assert shown(qtbot, app).form.fields["kind"].text() == "sencha"

@@ -1,0 +1,102 @@
+"""What a user would most likely choose: the target, whether it is classes, and a group. All can be overruled."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from engine.data import roles
+from engine.data.source import Column, Source
+from engine.nodes.source import DataSettings
+
+SAMPLE = 100_000
+"""In a longer column of numbers, the different values are counted among so many rows."""
+_TARGET_WORDS = (
+    "target label labels y outcome response",
+    "survived churn churned fraud spam diagnosis attrition purchased",
+    "class species variety result",
+    "price quality demand sales charges mpg medv strength yield rating score value",
+)
+"""The surest first."""
+_MANY_MEASUREMENTS = 10
+_GROUP_NAME = re.compile(
+    r"(?i)(patient|subject|speaker|person|participant|user|customer|writer|author|student|family|household|session"
+    r"|device|animal|group)[ _]?(id|no|nr|number|name|code)?"
+)
+
+
+def some_values(column: Column) -> np.ndarray:
+    """The different numbers in a column, or in a sample of a long one."""
+    present = column.stored if column.complete else column.stored[~column.gaps]
+    return np.unique(present[:: len(present) // SAMPLE + 1])
+
+
+def are_few(values: np.ndarray, rows: int) -> bool:
+    """Whether `rows` with these different values look like codes."""
+    return len(values) <= 10 and 2 * len(values) <= rows and not np.any(values % 1)
+
+
+def likely_task(column: Column, source: Source) -> Literal["classes", "values"]:
+    if column.kind == "category" or (source.labelled_classes and column.name in source.target):
+        return "classes"
+    whole = column.kind == "number" and not np.any(column.stored[:100] % 1 > 0)
+    return "classes" if whole and are_few(some_values(column), column.present) else "values"
+
+
+def likely_target(source: Source, settings: DataSettings) -> tuple[str, ...]:
+    """By its name if one stands out, and otherwise by its place. Empty if nothing could serve."""
+    if source.files:
+        return tuple(c.name for c in source.columns if 2 <= len(c.labels) <= len(source) / 2)[:1]
+    taken = {settings.group, *(settings.features or ()), *(settings.ignore or ())}
+    usable = [c for c in source.columns if c.name not in taken and roles.guess(c, source)[0] in ("number", "category")]
+    usable = [column for column in usable if _varies(column)] or usable
+    if not usable:
+        return ()
+    subject = {word.removesuffix("s") for word in _words(source.name.partition(".")[0])}
+    ranks = [_rank(column.name, subject) for column in usable] if source.has_header else []
+    if best := min(filter(None, ranks), default=None):
+        return (next(c.name for c, rank in zip(usable[::-1], ranks[::-1], strict=True) if rank == best),)
+    # Many classic sets put their classes first, before a long row of measurements.
+    first, *rest = usable
+    leads = len(rest) >= _MANY_MEASUREMENTS and likely_task(first, source) == "classes"
+    return (first.name if leads and all(likely_task(c, source) == "values" for c in rest) else usable[-1].name,)
+
+
+def _varies(column: Column) -> bool:
+    if column.kind == "category":
+        return column.distinct > 1
+    return any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in (column.stored[:100], column.stored))
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def _rank(name: str, subject: set[str]) -> int | None:
+    """Lower for a likelier name: a word for a target alone, then the file's own name, then such a word among others."""
+    words = _words(name)
+    # Beside other words, "y" is a coordinate.
+    found = set(words) - ({"y"} if len(words) > 1 else set())
+    tier = next((place for place, known in enumerate(_TARGET_WORDS, 1) if found & set(known.split())), None)
+    if len(words) == 1 and (tier or words[0].removesuffix("s") in subject):
+        return tier or len(_TARGET_WORDS) + 1
+    return tier and len(_TARGET_WORDS) + 1 + tier
+
+
+def likely_group(source: Source, assigned: Sequence[roles.Role]) -> str | None:
+    """A column that names who or what the rows came from: many of them, each with several rows."""
+    label = next((role.column for role in assigned if role.role == "target"), None)
+    for role in assigned:
+        column, is_folder = role.column, bool(source.files) and role.column.name in ("folder", "subfolder")
+        named = _GROUP_NAME.fullmatch(column.name) or (role.type == "identifier" and not source.files)
+        if role.role == "target" or not (is_folder or named) or not 4 <= column.distinct <= len(source) / 1.5:
+            continue
+        # Folders that are just the classes again would leave whole classes out of training.
+        if not is_folder or label is None or column.distinct > label.distinct or _mixes(column, label):
+            return column.name
+    return None
+
+
+def _mixes(group: Column, label: Column) -> bool:
+    return len(np.unique(np.stack([group.stored, label.stored]), axis=1).T) > len(group.labels)
