@@ -113,11 +113,11 @@ class RunsQuery(Query):
 
 
 def earlier_records(context: Context) -> list[Record]:
-    """Other runs on the same data, and the whole of this one while it stands at an earlier moment."""
-    archive, fingerprint = context.archive, context.dataset.fingerprint
+    """Other runs on the same rows, however scaled, and the whole of this one while it stands at an earlier moment."""
+    archive, rows = context.archive, context.dataset.fingerprint.partition("+")[0]
     others = [record for record in archive.records if record is not archive.current]
     records = [*others, *([archive.current] if archive.current and archive.visiting else [])]
-    return [record for record in records if record.moments[-1].state.fingerprint == fingerprint][-MOST_FAINT:]
+    return [record for record in records if record.moments[-1].state.fingerprint.startswith(rows)][-MOST_FAINT:]
 
 
 @dataclass(frozen=True)

@@ -86,6 +86,13 @@ def test_reset_keeps_the_run_and_so_does_a_change_of_data():
     assert len(trainer.run.dataset.x) == 200
 
 
+def test_another_scaling_is_a_new_run_beside_the_old_one():
+    raw = net(data={"samples": 200, "scale": "none"})
+    trainer = Trainer(net()).do("train", m.Edit(raw), "train")
+    assert_same_bits(trainer.run.state().arrays, trained(raw, backend="cpu").state().arrays)
+    assert list(trainer.ask(timeline.EarlierCurvesQuery())) == [1]
+
+
 def test_a_model_that_was_opened_survives_a_reset():
     state = trained(net(), backend="cpu").state()
     trainer = Trainer(net()).do(m.Open(net(), state), "reset")
