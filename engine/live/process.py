@@ -8,41 +8,16 @@ from __future__ import annotations
 import contextlib
 import multiprocessing
 import os
-import pickle
 import signal
 import threading
-from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from engine.live.channel import Channel, Parcel
 from engine.priority import go_to_background
 
 if TYPE_CHECKING:
     from engine.live.messages import Command, Event
-
-
-class _Channel:
-    """One end of a pipe, with a thread for each direction."""
-
-    def __init__(self, connection: Any, received: Callable[[bytes], None], closed: Callable[[], None]) -> None:
-        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
-        threading.Thread(target=self._write, args=(connection,), daemon=True).start()
-        threading.Thread(target=self._read, args=(connection, received, closed), daemon=True).start()
-
-    def send(self, message: object) -> None:
-        self._outbox.put(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
-
-    def _write(self, connection: Any) -> None:
-        with contextlib.suppress(OSError):
-            while (content := self._outbox.get()) is not None:
-                connection.send_bytes(content)
-
-    def _read(self, connection: Any, received: Callable[[bytes], None], closed: Callable[[], None]) -> None:
-        with contextlib.suppress(EOFError, OSError):
-            while True:
-                received(connection.recv_bytes())
-        self._outbox.put(None)
-        closed()
 
 
 def _drain(queue: SimpleQueue[Any], wait: float | None = 0) -> list[Any]:
@@ -63,10 +38,10 @@ class TrainerProcess:
         self._process = context.Process(target=_serve, args=(theirs,), name="gradwire-trainer", daemon=True)
         self._process.start()
         theirs.close()
-        self._inbox: SimpleQueue[bytes] = SimpleQueue()
+        self._inbox: SimpleQueue[Parcel] = SimpleQueue()
         self._closed = threading.Event()
         self._worked = 0.0
-        self._channel = _Channel(ours, self._inbox.put, self._closed.set)
+        self._channel = Channel(ours, self._inbox.put, self._closed.set)
 
     @property
     def pid(self) -> int | None:
@@ -78,10 +53,10 @@ class TrainerProcess:
         return self._closed.is_set() and self._inbox.empty()
 
     def send(self, command: Command) -> None:
-        self._channel.send(command)
+        self._channel.send(command, copy=False)
 
     def receive(self, wait: float = 0) -> list[Event]:
-        return [pickle.loads(content) for content in _drain(self._inbox, wait)]
+        return [parcel.open() for parcel in _drain(self._inbox, wait)]
 
     def at_a_standstill(self, *, awaited: bool) -> bool:
         """Whether it is suspended or, though `awaited`, has slept since the last call.
@@ -112,15 +87,15 @@ def _serve(connection: Any) -> None:
 
     commands: SimpleQueue[Command] = SimpleQueue()
 
-    def received(content: bytes) -> None:
-        command = pickle.loads(content)
+    def received(parcel: Parcel) -> None:
+        command = parcel.open()
         if isinstance(command, Cancel):
             session.cancelled.add(command.ticket)
         else:
             commands.put(command)
 
-    session = Session(lambda event: channel.send(event))
-    channel = _Channel(connection, received, lambda: os._exit(0))
+    session = Session(lambda event: channel.send(event, copy=True))
+    channel = Channel(connection, received, lambda: os._exit(0))
     while True:
         if arrived := _drain(commands, session.work()):
             session.obey(arrived)
