@@ -24,7 +24,7 @@ class Line(pg.PlotCurveItem):
 
     def boundingRect(self) -> QRectF:
         """The plots set their own ranges, so measuring the curve at each change would be wasted."""
-        return self.viewRect() or QRectF()
+        return box.viewRect() if isinstance(box := self.getViewBox(), pg.ViewBox) else QRectF()
 
     def paint(self, painter: QPainter, *rest: Any) -> None:
         super().paint(painter, *rest)

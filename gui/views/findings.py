@@ -53,6 +53,10 @@ class Findings(QObject):
             document.replace_network(fixed, fix.title)
             if added:
                 placing.make_room(document, [node.key for node in added])
+        if added:
+            self._bench.canvas.keep_all_in_view()
+        if link.status.trained and link.status.goal and not (fix.restart or link.status.training):
+            self._bench.say(f"{fix.title}: done. Press Space to train on with it.")
 
     @contextmanager
     def _starting_again(self, title: str) -> Iterator[None]:

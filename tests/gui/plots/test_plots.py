@@ -57,6 +57,15 @@ def test_the_picture_is_the_right_way_round(plot, tmp_path):
     assert QSvgRenderer(str(tmp_path / "boundary.svg")).isValid()
 
 
+def test_a_line_that_is_given_new_points_repaints_all_that_it_crosses(qtbot, plot):
+    line = plot.line()
+    for reach in (1.0, 50.0):
+        plot.frame((-reach, reach), (-reach, reach))
+        line.trace(ends := np.array([-reach, reach]), ends, plot.pen(theme.theme().text))
+        plot.grab()
+        assert line.boundingRect().contains(0.9 * reach, 0.9 * reach)
+
+
 def test_shading_deepens_with_confidence(qapp):
     background = np.array(theme.theme().background.getRgb()[:3])
     depth = np.abs(shaded(np.array([[[0.5, 0.5], [0.7, 0.3], [1, 0]]]))[0] - background).sum(axis=1)
