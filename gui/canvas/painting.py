@@ -17,6 +17,7 @@ from gui.waiting import counted
 Item = Card | Link | Frame
 _Align = Qt.AlignmentFlag
 LEFT, RIGHT = _Align.AlignLeft | _Align.AlignVCenter, _Align.AlignRight | _Align.AlignVCenter
+_CAPTION, _CAPTION_WIDTH = Qt.TextFlag.TextWordWrap | _Align.AlignHCenter, GAP_X - 14
 LEGIBLE, OUTLINED = 0.3, 0.15
 """Below these zooms, cards lose their text, and then all but their colour."""
 
@@ -28,6 +29,17 @@ def pen(color: QColor, width: float = 1, style: Qt.PenStyle = Qt.PenStyle.SolidL
 @lru_cache(maxsize=64)
 def _wire_pen(rgba: int, width: float) -> QPen:
     return pen(QColor.fromRgba(rgba), width)
+
+
+@lru_cache(maxsize=512)
+def _caption_size(text: str) -> tuple[int, float]:
+    """The largest type in which a wire's numbers fit between two cards, and their height in it."""
+    room = QRectF(0, 0, _CAPTION_WIDTH, 39)
+    for size in range(17, 9, -1):
+        needed = QFontMetricsF(font(size, bold=True)).boundingRect(room, _CAPTION, text)
+        if needed.width() <= room.width() and needed.height() <= room.height():
+            break
+    return size, min(room.height(), needed.height())
 
 
 def _parameter_text(card: Card) -> str:
@@ -197,13 +209,12 @@ class Artist:
     def _caption(self, x: float, y: float, text: str, color: QColor, above: bool) -> float:
         if not text:
             return y
-        flags = Qt.TextFlag.TextWordWrap | _Align.AlignHCenter
-        self.painter.setFont(font(10, bold=True))
-        height = min(39, self.painter.boundingRect(QRectF(0, 0, GAP_X - 8, 0), flags, text[:100]).height())
-        box = QRectF(x + 4, y - height * above, GAP_X - 8, height)
+        size, height = _caption_size(text := text[:100])
+        self.painter.setFont(font(size, bold=True))
+        box = QRectF(x + 4, y - height * above, _CAPTION_WIDTH, height)
         self._box(box, faded(self.colors.canvas, 0.85), None, 3)
         self.painter.setPen(color)
-        self.painter.drawText(box, flags, text[:100])
+        self.painter.drawText(box, _CAPTION, text)
         return box.bottom()
 
     def _messages(self, card: Card) -> None:
