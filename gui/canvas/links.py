@@ -46,7 +46,7 @@ class Links(Mapping[Wire, Link]):
         ends, old = (start.point, end.point, start.target), self._links.get(wire)
         if old and (old.start, old.end, old.target) == ends:
             self.unrouted[old] = None
-            return []
+            return [old.bounds]  # Its colour follows its cards.
         areas = self.drop(wire) if old else []
         self._links[wire] = link = Link(wire, *ends)
         self._lead(link, routes.curve(start.point, end.point))

@@ -211,7 +211,7 @@ class Scene(QObject):
                     areas.append(frame.bounds)
                     frame.rect = rect
                     areas.append(frame.bounds)
-                    self.frame_index.put(frame, frame.bounds)
+                self.frame_index.put(frame, frame.bounds)
         for frame in old.values():
             self.frame_index.discard(frame)
         return areas + [frame.bounds for frame in old.values()]

@@ -76,14 +76,20 @@ class Recovery(QObject):
         self._keeper.endangered.connect(self._keep)
         self._told.connect(self._tell)
         bench.link.mishap.connect(bench.warn)
-        for signal in (bench.document.changed, bench.document.loaded, bench.link.checkpointed, bench.files.saved):
+        for signal in (bench.document.changed, bench.document.loaded, bench.link.checkpointed):
             signal.connect(self._mark)
+        bench.files.saved.connect(self._supersede)
         self._timer = QTimer(self, interval=AUTOSAVE_MS)
         self._timer.timeout.connect(self.autosave)
         self._timer.start()
 
     def _mark(self) -> None:
         self._stale = True
+
+    def _supersede(self) -> None:
+        """At once, or a kill just after a save would offer work that is older than the file."""
+        if self._timer.isActive():
+            self._writing = self._writer.submit(self._clear)
 
     def _tell(self, text: str, urgent: bool) -> None:
         (self._bench.warn if urgent else self._bench.say)(text)

@@ -177,3 +177,15 @@ def test_an_edit_that_arrives_during_a_save_is_still_unsaved(window, tmp_path):
     assert window.files.save_to(tmp_path / "net.gradwire")
     QApplication.processEvents()
     assert '"seed": 3' in (tmp_path / "net.gradwire").read_text() and window.files.modified
+
+
+def test_a_save_removes_the_older_autosave_without_waiting_for_the_next(qtbot, window, tmp_path, monkeypatch):
+    monkeypatch.setattr("gui.shell.recovery.AUTOSAVE_MS", 10**7)
+    root = tmp_path / "recovery"
+    recovery = Recovery(window.bench, root)
+    window.document.set_training({"seed": 3})
+    recovery.autosave()
+    qtbot.waitUntil(lambda: any(root.glob("*/about.json")))
+    assert window.files.save_to(tmp_path / "net.gradwire")
+    qtbot.waitUntil(lambda: not any(root.iterdir()))
+    recovery.close()
