@@ -15,11 +15,11 @@ from engine.training.run import Run
 from engine.training.setup import load_data
 
 
-def start(workload: Workload, threads: int | None = None) -> Run:
+def start(workload: Workload, device: str = "cpu") -> Run:
     with tempfile.TemporaryDirectory() as folder:
         graph = read_graph(workload.write(Path(folder)))
         dataset = load_data(Structure(graph), None)
-    return Run(Analysis(graph, dataset.schema), dataset, open_device("cpu", np.dtype("float32"), threads=threads))
+    return Run(Analysis(graph, dataset.schema), dataset, open_device(device, np.dtype("float32")))
 
 
 def prepare(workload: Workload, options: tuple[str, ...]) -> Callable[[], int]:

@@ -48,7 +48,8 @@ def build(layers: list[Layer], shape: tuple[int, ...]) -> nn.Sequential:
                 window = given["size"], given["stride"], given["padding"]
                 net.append(nn.Conv2d(shape[0], given["filters"], *window, bias=given["use_bias"]))
             case "pool":
-                net.append((nn.MaxPool2d if given["mode"] == "max" else nn.AvgPool2d)(given["size"], given["stride"]))
+                window = given["size"], given["stride"], given["padding"]
+                net.append((nn.MaxPool2d if given["mode"] == "max" else nn.AvgPool2d)(*window))
             case "batch_norm":
                 net.append((nn.BatchNorm2d if len(shape) > 1 else nn.BatchNorm1d)(shape[0]))
             case "residual":

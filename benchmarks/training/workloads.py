@@ -24,8 +24,8 @@ def conv(filters: int, size: int, padding: int = 0, stride: int = 1, *, bias: bo
     return "conv", {"filters": filters, "size": size, "padding": padding, "stride": stride, "use_bias": bias}
 
 
-def pool(size: int = 2, stride: int = 2, mode: str = "max") -> Layer:
-    return "pool", {"size": size, "stride": stride, "mode": mode}
+def pool(size: int = 2, stride: int = 2, mode: str = "max", padding: int = 0) -> Layer:
+    return "pool", {"size": size, "stride": stride, "mode": mode, "padding": padding}
 
 
 def dropout(rate: float) -> Layer:
@@ -140,6 +140,15 @@ WORKLOADS = {
         Workload("resnet", _PHOTO, [*_RESNET, pool(8, 8, "average"), affine(10)], 64, 10),
     ]
 }
+_RESNET_18 = [
+    *(conv(64, 7, 3, 2, bias=False), NORM, RELU, pool(3, padding=1), *block(64, 1), *block(64, 1)),
+    *(layer for filters in (128, 256, 512) for layer in (*block(filters, 2), *block(filters, 1))),
+    *(pool(7, 7, "average"), affine(10)),
+]
+LARGE_WORKLOADS = [
+    Workload("resnet18", (3, 224, 224), _RESNET_18, 64, 8, stored="uint8"),
+    Workload("alexnet", (3, 224, 224), _ALEXNET, 64, 8, stored="uint8"),
+]
 MEMORY_WORKLOADS = [
     Workload("lenet on 70,000 images", (1, 28, 28), _LENET, 64, 1094, stored="uint8"),
     Workload("alexnet at batch 32", (3, 224, 224), _ALEXNET, 32, 4, stored="uint8"),

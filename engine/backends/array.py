@@ -1,4 +1,4 @@
-"""The reference backend: one body of code that runs instructions on NumPy or CuPy."""
+"""The reference backend: each instruction in a line or two of NumPy."""
 
 import importlib
 import math
@@ -10,7 +10,6 @@ import numpy as np
 from engine.backends import windows
 from engine.backends.base import NO_KNOBS, Array, Device, Executable, Rows
 from engine.backends.neighbors import mean_of_nearest
-from engine.errors import UserError
 from engine.ir import instructions as ins
 from engine.ir import memory, random
 from engine.ir.values import Value
@@ -19,23 +18,20 @@ from engine.ir.values import Value
 class Algebra(dict[str, Callable[..., Any]]):
     """The functions behind formulas. Numbers take the device's type, so float32 stays float32."""
 
-    def __init__(self, xp: Any, special: str, dtype: np.dtype) -> None:
+    def __init__(self, dtype: np.dtype) -> None:
         super().__init__(number=dtype.type)
-        self._xp, self._special = xp, special
 
     def __missing__(self, op: str) -> Callable[..., Any]:
-        self[op] = getattr(importlib.import_module(self._special) if op == "erf" else self._xp, op)
+        self[op] = getattr(importlib.import_module("scipy.special") if op == "erf" else np, op)
         return self[op]
 
 
 class ArrayDevice(Device):
     name = "numpy"
-    xp: Any = np
-    special = "scipy.special"
 
     def __init__(self, dtype: np.dtype) -> None:
         super().__init__(dtype)
-        self.algebra = Algebra(self.xp, self.special, dtype)
+        self.algebra = Algebra(dtype)
         self._arena = self.zeros(0)
 
     def bind(self, program: ins.Program, rows: int, state: Mapping[str, Array]) -> Executable:
@@ -45,37 +41,6 @@ class ArrayDevice(Device):
         if count > self._arena.size:
             self._arena = self.zeros(count)
         return self._arena
-
-
-class CudaDevice(ArrayDevice):
-    name = "cuda"
-    special = "cupyx.scipy.special"
-
-    def __init__(self, dtype: np.dtype) -> None:
-        try:
-            self.xp = importlib.import_module("cupy")
-        except ImportError:
-            raise UserError(
-                'The "cuda" device needs CuPy: in Gradwire\'s folder, run pip install ".[cuda13]", '
-                'or ".[cuda12]" for an older driver.'
-            ) from None
-        try:
-            self.free_bytes()
-        except RuntimeError as error:
-            raise UserError(f"CuPy cannot reach an NVIDIA GPU: {error}.") from None
-        super().__init__(dtype)
-
-    def zeros(self, count: int) -> Array:
-        return self.xp.zeros(count, self.dtype)
-
-    def put(self, array: np.ndarray) -> Array:
-        return self.xp.asarray(array)
-
-    def get(self, array: Array) -> np.ndarray:
-        return self.xp.asnumpy(array)
-
-    def free_bytes(self) -> int:
-        return self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes()
 
 
 class ArrayExecutable(Executable):
@@ -93,15 +58,14 @@ class ArrayExecutable(Executable):
                     return state[value.name]
                 case "knob":
                     return self._knobs[program.knobs.index(value.name) :][:1]
-            return device.put(np.array(rows if value.kind == "rows" else value.data, device.dtype, ndmin=1))
+            return np.array(rows if value.kind == "rows" else value.data, device.dtype, ndmin=1)
 
         used = [value for step in program.instructions for value in (*step.reads, *step.writes)]
         self._arrays = {v: storage(v).reshape(v.full_shape(rows)) for v in dict.fromkeys([*used, *program.keep])}
         self._grids = {v: array.reshape(rows if v.batched else 1, *v.grid) for v, array in self._arrays.items()}
 
     def run(self, data: Rows, order: np.ndarray, step: int = 0, knobs: np.ndarray = NO_KNOBS) -> None:
-        put, rows = self._device.put, self._rows
-        order, knobs = put(order), put(knobs)
+        rows = self._rows
         # Overflow is how divergence shows; the training loop looks for it in the loss.
         with np.errstate(all="ignore"):
             for index in range(len(order) // rows):
@@ -116,7 +80,7 @@ class ArrayExecutable(Executable):
                         out[...] = self._compute(instruction, data, batch, step + index).reshape(out.shape)
 
     def read(self, value: Value) -> np.ndarray:
-        return self._device.get(self._arrays[value]).copy()
+        return self._arrays[value].copy()
 
     def _map(self, instruction: ins.Map) -> None:
         operands = [self._grids[value] for value in instruction.operands]
@@ -125,14 +89,14 @@ class ArrayExecutable(Executable):
             self._grids[value][...] = result
 
     def _compute(self, instruction: ins.Instruction, data: Rows, batch: Array, step: int) -> Array:
-        device, xp, arrays = self._device, self._device.xp, self._arrays
+        arrays = self._arrays
         out = arrays[instruction.out]
         match instruction:
             case ins.Gather(source=source, one_hot=one_hot):
                 picked = getattr(data, source)[batch]
-                return picked[:, None] == xp.arange(out.shape[1]) if one_hot else picked
+                return picked[:, None] == np.arange(out.shape[1]) if one_hot else picked
             case ins.Random(stream=stream):
-                return random.uniform(stream, step, out.size, xp)
+                return random.uniform(stream, step, out.size)
             case ins.Reduce(mode="sum", x=x):
                 axes = tuple(axis for axis in range(3) if self._grids[instruction.out].shape[axis] == 1)
                 return self._grids[x].sum(axis=axes)
@@ -142,31 +106,30 @@ class ArrayExecutable(Executable):
                 if window is None:
                     result = arrays[x] @ arrays[weight].T
                 else:
-                    result = windows.convolve(xp, arrays[x], arrays[weight], out.shape, window)
+                    result = windows.convolve(arrays[x], arrays[weight], out.shape, window)
                 return result if bias is None else result.reshape(*out.shape[:2], -1) + self._grids[bias]
             case ins.ProductBack(gradient=gradient, weight=weight, window=window):
                 if window is None:
                     return arrays[gradient] @ arrays[weight]
-                return windows.convolve_back(xp, arrays[gradient], arrays[weight], out.shape, window)
+                return windows.convolve_back(arrays[gradient], arrays[weight], out.shape, window)
             case ins.Outer(gradient=gradient, x=x, window=window):
                 if window is None:
                     return arrays[gradient].T @ arrays[x]
-                return windows.convolve_outer(xp, arrays[gradient], arrays[x], out.shape, window)
+                return windows.convolve_outer(arrays[gradient], arrays[x], out.shape, window)
             case ins.Pool(mode=mode, x=x, window=window):
-                return windows.pool(xp, mode, arrays[x], out.shape, window)
+                return windows.pool(mode, arrays[x], out.shape, window)
             case ins.Unpool(gradient=gradient, window=window, x=x):
-                return windows.unpool(xp, arrays[gradient], arrays[x] if x else None, out.shape, window)
+                return windows.unpool(arrays[gradient], arrays[x] if x else None, out.shape, window)
             case ins.Join(parts=parts):
-                return xp.concatenate([arrays[part] for part in parts], axis=1)
+                return np.concatenate([arrays[part] for part in parts], axis=1)
             case ins.Take(x=x, channels=channels):
-                return arrays[x][:, device.put(np.array(channels))]
+                return arrays[x][:, np.array(channels)]
             case ins.Scatter(x=x, channels=channels):
-                result = xp.zeros_like(out)
-                xp.add.at(result, (slice(None), device.put(np.array(channels))), arrays[x])
+                result = np.zeros_like(out)
+                np.add.at(result.swapaxes(0, 1), np.array(channels), arrays[x].swapaxes(0, 1))
                 return result
             case ins.Sample(x=x, down=down, across=across):
-                return windows.sample(xp, arrays[x], arrays[down], arrays[across])
+                return windows.sample(arrays[x], arrays[down], arrays[across])
             case ins.Neighbors(x=x, examples=examples, answers=answers, k=k):
-                queries, known, told = (device.get(arrays[value]) for value in (x, examples, answers))
-                return device.put(mean_of_nearest(queries, known, told, k))
+                return mean_of_nearest(arrays[x], arrays[examples], arrays[answers], k)
         raise TypeError(f"unknown instruction {type(instruction).__name__}")

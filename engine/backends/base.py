@@ -28,6 +28,14 @@ class Rows:
     """The device's floats, or int32 class labels."""
 
 
+@dataclass(frozen=True)
+class Pace:
+    multiply_adds: float
+    """In a second."""
+    node_seconds: float
+    """What each node adds to a step of training, however small."""
+
+
 class Executable(ABC):
     """A program bound to a number of rows and to the run's state.
 
@@ -50,6 +58,9 @@ class Device(ABC):
     """Holds arrays, and binds programs to them. The defaults suit a device that works in host memory."""
 
     name: str
+    memory_name = "memory"
+    chunk_numbers, chunk_rows = 1 << 20, 512
+    """Prediction takes as many rows at a time as keep its buffers, and itself, within these."""
 
     def __init__(self, dtype: np.dtype) -> None:
         self.dtype = dtype
@@ -71,6 +82,10 @@ class Device(ABC):
     def get(self, array: Array) -> np.ndarray:
         """The array on the host. May share memory with the original."""
         return array
+
+    def pace(self) -> Pace:
+        """Roughly how fast it trains, for the devices that `auto` chooses between."""
+        raise NotImplementedError
 
     def free_bytes(self) -> int:
         return free_memory()

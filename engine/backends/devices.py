@@ -20,6 +20,10 @@ def open_device(
         from engine.backends.cpu.device import CpuDevice
 
         return CpuDevice(dtype, threads, status)
-    from engine.backends.array import ArrayDevice, CudaDevice
+    if name == "cuda":
+        from engine.backends.cuda.device import CudaDevice
 
-    return CudaDevice(dtype) if name == "cuda" else ArrayDevice(dtype)
+        return CudaDevice(dtype, status)
+    from engine.backends.array import ArrayDevice
+
+    return ArrayDevice(dtype)

@@ -1,11 +1,12 @@
-"""Convolution, pooling and sampling over `xp`, NumPy or CuPy. Images are [rows, channels, height, width]."""
+"""Convolution, pooling and sampling in NumPy. Images are [rows, channels, height, width]."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from typing import Any
 
-from engine.backends.base import Array
+import numpy as np
+
 from engine.ir.schema import Shape
 from engine.ir.values import Window
 
@@ -31,9 +32,9 @@ def taps(window: Window, image: Shape, output: Shape) -> Iterator[tuple[int, int
         yield i, j, (..., rows_in, columns_in), (..., rows_out, columns_out)
 
 
-def _patches(xp: Any, x: Array, output: Shape, window: Window) -> Array:
+def _patches(x: np.ndarray, output: Shape, window: Window) -> np.ndarray:
     """[rows, groups, channels of a group × taps, output places]"""
-    patches = xp.zeros((*x.shape[:2], *window.size, *output[2:]), x.dtype)
+    patches = np.zeros((*x.shape[:2], *window.size, *output[2:]), x.dtype)
     for i, j, inputs, outputs in taps(window, x.shape, output):
         patches[:, :, i, j][outputs] = x[inputs]
     return patches.reshape(len(x), window.groups, -1, output[2] * output[3])
@@ -44,23 +45,23 @@ def _parts(image: Shape, output: Shape, window: Window) -> Iterator[slice]:
     return (slice(start, start + rows) for start in range(0, image[0], rows))
 
 
-def _by_group(images: Array, window: Window) -> Array:
+def _by_group(images: np.ndarray, window: Window) -> np.ndarray:
     return images.reshape(len(images), window.groups, images.shape[1] // window.groups, -1)
 
 
-def _filters(weight: Array, window: Window) -> Array:
+def _filters(weight: np.ndarray, window: Window) -> np.ndarray:
     return weight.reshape(window.groups, len(weight) // window.groups, -1)
 
 
-def convolve(xp: Any, x: Array, weight: Array, output: Shape, window: Window) -> Array:
-    result = xp.empty(output, x.dtype)
+def convolve(x: np.ndarray, weight: np.ndarray, output: Shape, window: Window) -> np.ndarray:
+    result = np.empty(output, x.dtype)
     for rows in _parts(x.shape, output, window):
-        _by_group(result, window)[rows] = _filters(weight, window) @ _patches(xp, x[rows], output, window)
+        _by_group(result, window)[rows] = _filters(weight, window) @ _patches(x[rows], output, window)
     return result
 
 
-def convolve_back(xp: Any, gradient: Array, weight: Array, image: Shape, window: Window) -> Array:
-    result = xp.zeros(image, gradient.dtype)
+def convolve_back(gradient: np.ndarray, weight: np.ndarray, image: Shape, window: Window) -> np.ndarray:
+    result = np.zeros(image, gradient.dtype)
     for rows in _parts(image, gradient.shape, window):
         patches = _filters(weight, window).swapaxes(1, 2) @ _by_group(gradient[rows], window)
         patches = patches.reshape(-1, image[1], *window.size, *gradient.shape[2:])
@@ -69,27 +70,27 @@ def convolve_back(xp: Any, gradient: Array, weight: Array, image: Shape, window:
     return result
 
 
-def convolve_outer(xp: Any, gradient: Array, x: Array, shape: Shape, window: Window) -> Array:
-    result = xp.zeros(shape, x.dtype)
+def convolve_outer(gradient: np.ndarray, x: np.ndarray, shape: Shape, window: Window) -> np.ndarray:
+    result = np.zeros(shape, x.dtype)
     for rows in _parts(x.shape, gradient.shape, window):
-        patches = _patches(xp, x[rows], gradient.shape, window)
+        patches = _patches(x[rows], gradient.shape, window)
         for row_gradient, row_patches in zip(_by_group(gradient[rows], window), patches, strict=True):
             result += (row_gradient @ row_patches.swapaxes(1, 2)).reshape(shape)
     return result
 
 
-def pool(xp: Any, mode: str, x: Array, output: Shape, window: Window) -> Array:
-    combine, start = (xp.maximum, float("-inf")) if mode == "max" else (xp.add, 0.0)
-    result = xp.full(output, start, x.dtype)
+def pool(mode: str, x: np.ndarray, output: Shape, window: Window) -> np.ndarray:
+    combine, start = (np.maximum, float("-inf")) if mode == "max" else (np.add, 0.0)
+    result = np.full(output, start, x.dtype)
     for _, _, inputs, outputs in taps(window, x.shape, output):
         result[outputs] = combine(result[outputs], x[inputs])
     return result
 
 
-def unpool(xp: Any, gradient: Array, x: Array | None, image: Shape, window: Window) -> Array:
-    result = xp.zeros(image, gradient.dtype)
+def unpool(gradient: np.ndarray, x: np.ndarray | None, image: Shape, window: Window) -> np.ndarray:
+    result = np.zeros(image, gradient.dtype)
     unclaimed = gradient.copy()
-    largest = None if x is None else pool(xp, "max", x, gradient.shape, window)
+    largest = None if x is None else pool("max", x, gradient.shape, window)
     for _, _, inputs, outputs in taps(window, image, gradient.shape):
         share = unclaimed[outputs]
         if x is not None and largest is not None:
@@ -99,14 +100,14 @@ def unpool(xp: Any, gradient: Array, x: Array | None, image: Shape, window: Wind
     return result
 
 
-def sample(xp: Any, x: Array, down: Array, across: Array) -> Array:
+def sample(x: np.ndarray, down: np.ndarray, across: np.ndarray) -> np.ndarray:
     rows, channels, height, width = x.shape
     flat = x.reshape(rows, channels, -1)
-    result = xp.zeros((rows, channels, *down.shape[2:]), x.dtype)
-    top, left = xp.floor(down), xp.floor(across)
+    result = np.zeros((rows, channels, *down.shape[2:]), x.dtype)
+    top, left = np.floor(down), np.floor(across)
     for i, j in itertools.product((top, top + 1), (left, left + 1)):
         inside = (i >= 0) & (i < height) & (j >= 0) & (j < width)
-        places = xp.where(inside, i.astype("int64") * width + j.astype("int64"), 0).reshape(rows, 1, -1)
+        places = np.where(inside, i.astype("int64") * width + j.astype("int64"), 0).reshape(rows, 1, -1)
         share = (1 - abs(down - i)) * (1 - abs(across - j)) * inside
-        result += xp.take_along_axis(flat, places, axis=2).reshape(result.shape) * share
+        result += np.take_along_axis(flat, places, axis=2).reshape(result.shape) * share
     return result

@@ -9,15 +9,20 @@ from typing import Any
 
 from engine.backends.base import Device
 from engine.backends.devices import DEVICES, open_device
+from engine.data.dataset import Dataset
 from engine.data.read import TABLES
 from engine.errors import UserError
+from engine.graph.analysis import Analysis
 from engine.graph.document import Graph, changed
 from engine.graph.file import absolute, read_graph, with_paths
 from engine.graph.structure import Structure
 from engine.nodes.settings import suggestion
 from engine.training.model_file import Model, read_model
+from engine.training.placing import Placer
 from engine.training.project import is_model, open_project, sibling
+from engine.training.run import Run
 from engine.training.setup import Report
+from engine.training.state import RunState
 
 
 def whole_number(least: int) -> Callable[[str], int]:
@@ -43,6 +48,12 @@ def add_device(parser: argparse.ArgumentParser) -> None:
 
 def device_for(options: argparse.Namespace, structure: Structure, report: Report) -> Device:
     return open_device(options.device, structure.training.dtype, status=lambda text: report(text, None))
+
+
+def start_run(
+    options: argparse.Namespace, analysis: Analysis, dataset: Dataset, state: RunState | None, report: Report
+) -> Run:
+    return Placer(lambda text: report(text, None)).start(options.device, analysis, dataset, state)
 
 
 def value_of(text: str) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.cli.destination import Destination, check_destination
-from engine.cli.options import add_device, device_for, open_either, whole_number
+from engine.cli.options import add_device, open_either, start_run, whole_number
 from engine.cli.output import Result, progress_bar, table
 from engine.cli.scores import scores_text
 from engine.cli.train import interruptions, train_to_the_end
@@ -22,7 +22,6 @@ from engine.sweep.winner import final_graph
 from engine.training.measures import measure
 from engine.training.model_file import Model
 from engine.training.predictions import csv_text
-from engine.training.run import Run
 from engine.training.setup import Report, load_data
 
 
@@ -113,7 +112,7 @@ def _train_winner(
     start = request.start_of(best.candidate)
     dataset = load_data(Structure(graph), start, report)
     analysis = Analysis(graph, dataset.schema)
-    training = Run(analysis, dataset, device_for(options, analysis, report), start)
+    training = start_run(options, analysis, dataset, start, report)
     with interruptions() as interrupted:
         train_to_the_end(training, report, interrupted)
     if not training.finished:

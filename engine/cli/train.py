@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from engine.cli.destination import Destination, check_destination
-from engine.cli.options import add_device, add_file, change, device_for, open_either, whole_number
+from engine.cli.options import add_device, add_file, change, open_either, start_run, whole_number
 from engine.cli.output import Result, progress_bar
 from engine.cli.scores import scores_text
 from engine.errors import UserError
@@ -101,7 +101,7 @@ def run(options: argparse.Namespace) -> Result:
             notes.append("The data or its split is not what the model trained on, so this is a new run.")
         if model and state and (edit := difference(model.graph, graph)):
             state = state.edited(edit, state.progress.epoch)
-        training = Run(analysis, dataset, device_for(options, analysis, report), state or (earlier and earlier.start))
+        training = start_run(options, analysis, dataset, state or (earlier and earlier.start), report)
         if training.obstacle:
             raise UserError(training.obstacle)
         if options.epochs is not None:

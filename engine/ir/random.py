@@ -28,16 +28,16 @@ def bits(low: Any, high: Any, step: Any, index: Any) -> Any:
     return mix(mix(index ^ first) + mix(first ^ high))
 
 
-def draw(stream: int, step: Any, index: Any, xp: Any = np) -> Any:
+def draw(stream: int, step: Any, index: Any) -> Any:
     """`bits` for an array of uint32 indices, at one step or at an array of steps."""
-    low, high = (xp.asarray([half], dtype=np.uint32) for half in (stream & 0xFFFFFFFF, stream >> 32))
-    return bits(low, high, xp.asarray(step, dtype=np.int64).astype(np.uint32), index)
+    low, high = (np.asarray([half], dtype=np.uint32) for half in (stream & 0xFFFFFFFF, stream >> 32))
+    return bits(low, high, np.asarray(step, dtype=np.int64).astype(np.uint32), index)
 
 
-def uniform(stream: int, step: int, count: int, xp: Any = np, start: int = 0) -> Any:
+def uniform(stream: int, step: int, count: int, start: int = 0) -> Any:
     """Float32 numbers in [0, 1) for indices from `start`: the top 24 bits, times 2⁻²⁴."""
-    index = xp.arange(start, start + count, dtype=np.uint32)
-    return (draw(stream, step, index, xp) >> 8).astype(np.float32) * np.float32(2.0**-24)
+    index = np.arange(start, start + count, dtype=np.uint32)
+    return (draw(stream, step, index) >> 8).astype(np.float32) * np.float32(2.0**-24)
 
 
 def permutations(stream: int, steps: range, count: int) -> np.ndarray:

@@ -6,8 +6,6 @@ from itertools import count
 
 import numpy as np
 
-from engine.backends.base import Device
-from engine.backends.devices import open_device
 from engine.data.dataset import Dataset
 from engine.errors import NodeError, UserError
 from engine.graph.analysis import Analysis
@@ -17,6 +15,7 @@ from engine.graph.structure import Problem, Structure
 from engine.insight.archive import TYPED
 from engine.ir.schema import TargetUse
 from engine.program.lowering import Slot, array_name
+from engine.training.placing import Placer
 from engine.training.run import Run
 from engine.training.setup import Report, load_data, resumable
 from engine.training.state import RunState
@@ -28,7 +27,7 @@ class Workshop:
     def __init__(self, report: Report, notify: Callable[[str], None], data_changed: Callable[[], None]) -> None:
         self._report, self._notify, self._data_changed = report, notify, data_changed
         self._numbers = count(1)
-        self._devices: dict[tuple[str, np.dtype], Device] = {}
+        self._placer = Placer(lambda text: report(text, None))
         self.device_name = "auto"
         self.graph = Graph()
         self.dataset: Dataset | None = None
@@ -132,7 +131,7 @@ class Workshop:
             state = state.edited(edit, self._held_epoch)
         if state and self._held_graph.training.get("epochs") != self.graph.training.get("epochs"):
             state = replace(state, progress=replace(state.progress, length=0))
-        run = Run(analysis, self.dataset, self._device(analysis.training.dtype), state)
+        run = self._placer.start(self.device_name, analysis, self.dataset, state)
         run.network.report = self._report
         if (state or fitted) and run.solves and not run.obstacle:
             run.advance()
@@ -153,9 +152,3 @@ class Workshop:
             self._held_epoch, self._data_key = self._held.progress.epoch, None
             self._load(Structure(self.graph))  # Again, with that run's frozen preprocessing.
         return resumable(self._held, dataset)
-
-    def _device(self, dtype: np.dtype) -> Device:
-        key = self.device_name, dtype
-        if key not in self._devices:
-            self._devices[key] = open_device(*key, status=lambda text: self._report(text, None))
-        return self._devices[key]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from engine.backends.base import Device, Executable
+from engine.backends.base import Device, Executable, Pace
 from engine.backends.cpu.executable import CpuExecutable
 from engine.backends.cpu.kernels.machine import host
 from engine.backends.cpu.library import Library, library_for
@@ -33,6 +33,10 @@ class CpuDevice(Device):
 
     def bind(self, program: ins.Program, rows: int, state: Mapping[str, np.ndarray]) -> Executable:
         return CpuExecutable(self, rewritten(program), rows, state)
+
+    def pace(self) -> Pace:
+        """A vector a cycle at 3 GHz, on threads that each add less than the one before."""
+        return Pace(3e9 * self.library.machine.lanes * self.threads**0.75, 1e-7)
 
     def zeros(self, count: int) -> np.ndarray:
         """With slack behind it, which the product kernels may read."""

@@ -16,7 +16,7 @@ from engine.program.optimizers import OPTIMIZERS, learning_rates
 from engine.training.run import Run
 from engine.training.store import Store
 
-_NUMBERS = Algebra(np, "scipy.special", np.dtype(np.float64))
+_NUMBERS = Algebra(np.dtype(np.float64))
 
 
 def evaluate(formula: Formula, arguments: dict[str, float]) -> list[float]:

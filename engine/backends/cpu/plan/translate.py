@@ -45,7 +45,7 @@ def _settled(storage: Storage, step: ins.Map) -> bool:
     buffers = [storage[value].buffer for value in step.operands]
     if not all(buffer.constant for buffer in buffers):
         return False
-    algebra = Algebra(np, "scipy.special", storage.machine.dtype)
+    algebra = Algebra(storage.machine.dtype)
     with np.errstate(all="ignore"):
         storage.settle(step.out, *step.formula.evaluate(algebra, *(buffer.array for buffer in buffers)))
     return True

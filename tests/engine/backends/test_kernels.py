@@ -1,4 +1,4 @@
-"""The compiled backend against the NumPy one, at sizes that reach every way of cutting up the work."""
+"""The compiled backends against the NumPy one, at sizes that reach every way of cutting up the work."""
 
 import platform
 from dataclasses import replace
@@ -12,6 +12,8 @@ from engine.backends.cpu.device import CpuDevice
 from engine.backends.cpu.kernels.machine import host
 from engine.backends.cpu.library import library_for
 from engine.backends.cpu.plan import slices, stages
+from engine.backends.cuda import tiles, winograd
+from engine.backends.devices import open_device
 from engine.ir.arithmetic import plus, times
 from engine.ir.builder import Builder, state
 from engine.ir.instructions import Program
@@ -23,9 +25,12 @@ ROWS = (1, 2, 3, 7, 10, 16, 17, 48, 64, 91, 128, 280)
 OLDER = {"avx2": ("haswell", "+avx,+avx2,+fma"), "sse": ("x86-64-v2", "+sse4.2")}
 
 
-@pytest.fixture(params=["float32", "sliced", "float64", *OLDER])
+@pytest.fixture(params=["float32", "sliced", "float64", *OLDER, pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request, monkeypatch):
-    """Three threads that share out even small work, in narrow bands."""
+    """Three threads that share out even small work, in narrow bands; or the GPU."""
+    if request.param == "cuda":
+        monkeypatch.setattr(winograd, "pays", lambda *_: False)  # It rounds, so it has a test of its own.
+        return open_device("cuda", FLOAT32)
     for name, value in {"TEAM_CYCLES": 0, "PART_CYCLES": 200, "BAND_NUMBERS": 2000}.items():
         monkeypatch.setattr(stages, name, value)
     monkeypatch.setattr(slices, "LEAST_NUMBERS", 0 if request.param == "sliced" else np.inf)
@@ -40,12 +45,14 @@ def device(request, monkeypatch):
 def results(device, op, keep, rows, data, arrays):
     held = {name: device.zeros(array.size).reshape(array.shape) for name, array in arrays.items()}
     for name, array in arrays.items():
-        held[name][...] = array
+        held[name][...] = device.put(array.astype(device.dtype))
     executable = device.bind(Program(tuple(op.instructions), tuple(keep)), rows, held)
     # Whatever an earlier program left behind must not matter.
     device.arena(0)[...] = np.nan
-    x = data.x.astype(device.dtype) if data.x.dtype.kind == "f" else data.x
-    executable.run(Rows(x, data.y), np.arange(rows)[::-1].copy(), step=5)
+    x, y = (
+        a if a is None else device.put(a.astype(device.dtype) if a.dtype.kind == "f" else a) for a in (data.x, data.y)
+    )
+    executable.run(Rows(x, y), np.arange(rows)[::-1].copy(), step=5)
     return [executable.read(value) for value in keep]
 
 
@@ -60,7 +67,7 @@ def whole_numbers(rng, *shape):
     return rng.integers(-2, 3, shape).astype(np.float64)
 
 
-def layer(device, rng, rows, image, output, weight_shape, window):
+def layer(device, rng, rows, image, output, weight_shape, window, tolerance=0.0):
     op, weight, bias = Builder(), state("weight", weight_shape), state("bias", output[:1])
     x, gradient = op.map(times, op.gather("x", image), 1), op.map(times, op.gather("y", output), 1)
     keep = [
@@ -73,7 +80,7 @@ def layer(device, rng, rows, image, output, weight_shape, window):
     ]
     data = Rows(whole_numbers(rng, rows, *image), whole_numbers(rng, rows, *output).astype(device.dtype))
     arrays = {"weight": whole_numbers(rng, *weight_shape), "bias": whole_numbers(rng, output[0])}
-    assert_agrees(device, op, keep, rows, data, arrays)
+    assert_agrees(device, op, keep, rows, data, arrays, tolerance)
 
 
 def random_window(rng, *, pooling=False):
@@ -119,6 +126,27 @@ def test_a_convolution_deeper_than_one_pass_agrees(device, rows):
     layer(device, np.random.default_rng(0), rows, (150, 4, 5), (30, 4, 5), (30, 150, 3, 3), window)
 
 
+@pytest.mark.gpu
+@pytest.mark.parametrize(("tile", "parts"), [*((tile, 2) for tile in tiles.TILES), (tiles.TILES[-1], 70)], ids=str)
+def test_every_tile_of_the_gpu_agrees(tile, parts, monkeypatch):
+    monkeypatch.setattr(tiles, "choose", lambda *_: (tile, parts))
+    monkeypatch.setattr(winograd, "pays", lambda *_: False)
+    device, rng = open_device("cuda", FLOAT32), np.random.default_rng(0)
+    layer(device, rng, 6, (18, 9, 8), (21, 5, 8), (21, 18, 3, 3), Window((3, 3), (2, 1), (1, 1)))
+    layer(device, rng, 8, (260,), (132,), (132, 260), None)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("dtype", "tolerance"), [(FLOAT32, 1e-3), (FLOAT64, 1e-11)])
+@pytest.mark.parametrize(("rows", "sides", "padding"), [(1, (3, 9), (0, 1)), (6, (8, 8), (1, 1)), (8, (7, 2), (2, 3))])
+def test_winograds_convolution_agrees(rows, sides, padding, dtype, tolerance, monkeypatch):
+    """The results reach about 100, so the tolerance in float32 is a hundred-thousandth of that."""
+    monkeypatch.setattr(winograd, "pays", lambda layer, *_: layer.window.size == (3, 3))
+    output = (21, *(side + 2 * margin - 2 for side, margin in zip(sides, padding, strict=True)))
+    device, window = open_device("cuda", dtype), Window((3, 3), padding=padding)
+    layer(device, np.random.default_rng(0), rows, (18, *sides), output, (21, 18, 3, 3), window, tolerance)
+
+
 @pytest.mark.parametrize("rows", ROWS[::2])
 def test_pools_agree_and_a_tie_goes_to_the_first(device, rows):
     rng = np.random.default_rng(rows)
@@ -145,7 +173,7 @@ def test_every_broadcast_and_reduction_agrees(device, rows, shape):
     keep += [op.sum_to(part, x) for part in ((), shape[:1], (1, *shape[1:]), shape)]
     keep += [op.map(plus, x, other) for other in [*keep, op.take(x.view((x.size,)), [0])]]
     channels = rng.integers(shape[0], size=4).tolist()
-    keep += [op.scatter(shape, op.take(x, channels), channels), op.join((x, op.take(x, range(1)), x))]
+    keep += [op.scatter(shape, op.take(x, channels), channels), op.join((x, op.take(x, range(1)), x) * 7)]
     assert_agrees(device, op, keep, rows, Rows(whole_numbers(rng, rows, *shape)))
 
 

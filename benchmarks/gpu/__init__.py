@@ -1,0 +1,1 @@
+"""The GPU beside PyTorch. Needs CuPy and a CUDA build of PyTorch, and no display."""

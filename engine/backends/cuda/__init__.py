@@ -1,0 +1,1 @@
+"""Runs programs on an NVIDIA GPU: fused kernels of our own, compiled and replayed through CuPy."""
