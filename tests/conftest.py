@@ -1,27 +1,21 @@
 import os
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
+from tests.support import cupy_double
+
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
 
-HAS_CUPY = find_spec("cupy") is not None
-
-
 def pytest_report_header():
-    return f"cuda device: {'CuPy' if HAS_CUPY else 'a stand-in for CuPy, not a GPU'}"
+    return f"cuda device: {'CuPy' if cupy_double.HAS_CUPY else 'a stand-in for CuPy, not a GPU'}"
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_protocol(item):
-    with pytest.MonkeyPatch.context() as patch:
-        if item.get_closest_marker("gpu") and not HAS_CUPY:
-            from tests.support import cupy_double
-
-            cupy_double.install(patch)
-        return (yield)
+@pytest.fixture(autouse=True)
+def stand_in_for_a_gpu(request, monkeypatch):
+    if request.node.get_closest_marker("gpu") and not cupy_double.HAS_CUPY:
+        cupy_double.install(monkeypatch)
 
 
 @pytest.fixture(scope="session")

@@ -59,8 +59,8 @@ class Device(ABC):
 
     name: str
     memory_name = "memory"
-    chunk_numbers, chunk_rows = 1 << 20, 512
-    """Prediction takes as many rows at a time as keep its buffers, and itself, within these."""
+    chunk_numbers = 1 << 20
+    """Prediction takes as many rows at a time as keep its buffers within this."""
 
     def __init__(self, dtype: np.dtype) -> None:
         self.dtype = dtype

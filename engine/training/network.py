@@ -20,7 +20,6 @@ from engine.program.steps import TOTALS, evaluation_step
 from engine.training.budget import require_memory
 from engine.training.store import Store
 
-CHUNK_ELEMENTS = 1 << 20
 MOST_CHUNK_ROWS = 512
 QUIET_SECONDS = 0.3
 Share = Callable[[float], None]
@@ -125,7 +124,7 @@ class Network:
 
     def take_totals(self, totals: Array, counted: int, rows: int) -> tuple[float, float]:
         """Read and clear totals over `counted` of a split's `rows`, and give its loss and error."""
-        mean, total, error = totals[:: memory.ALIGNMENT].tolist()
+        mean, total, error = self.device.get(totals)[:: memory.ALIGNMENT].tolist()
         totals.fill(0)
         if not counted:
             return np.nan, np.nan
@@ -138,8 +137,8 @@ class Network:
         if name not in self._programs:
             program = build()
             per_row = max(1, memory.plan(program, memory.ALIGNMENT)[1] // memory.ALIGNMENT)
-            least = 16 if per_row <= CHUNK_ELEMENTS else 1
-            chunk = 1 << min(MOST_CHUNK_ROWS, max(least, CHUNK_ELEMENTS // per_row)).bit_length() - 1
+            fitting = self.device.chunk_numbers // per_row
+            chunk = 1 << min(MOST_CHUNK_ROWS, max(16, fitting) if fitting else 1).bit_length() - 1
             require_memory(self.analysis, program, chunk, 0, self.device)
             self._programs[name] = program, chunk
         return self._programs[name]

@@ -1,12 +1,17 @@
 """Stands in for CuPy. It refuses to mix host and device arrays or to convert silently, and emulates kernels."""
 
+import shutil
 import sys
+from importlib.util import find_spec
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tests.support import emulator
+
+HAS_CUPY = find_spec("cupy") is not None
 
 
 def _inside(value):
@@ -152,5 +157,7 @@ class Cupy:
 
 
 def install(monkeypatch, **options):
+    if not shutil.which("g++"):
+        pytest.skip("emulating a GPU needs g++")
     monkeypatch.setitem(sys.modules, "cupy", cupy := Cupy(**options))
     return cupy

@@ -13,7 +13,7 @@ import numpy as np
 
 HEADER = Path(__file__).with_suffix(".h").read_text()
 FOLDER = Path(__file__).parents[2] / ".pytest_cache" / "emulated"
-FLAGS = ("-std=c++17", "-O0", "-w", "-fno-exceptions", "-fno-asynchronous-unwind-tables", "-shared", "-fPIC", "-pipe")
+FLAGS = ("-std=c++17", "-O0", "-w", "-fno-gnu-unique", "-fno-exceptions", "-shared", "-fPIC", "-pipe")
 _waiting, _ready = set(), {}
 
 

@@ -25,7 +25,6 @@ class CudaDevice(Device):
     name = "cuda"
     memory_name = "GPU memory"
     chunk_numbers = 1 << 25
-    chunk_rows = 4096
 
     def __init__(self, dtype: np.dtype, status: Callable[[str], None] | None = None) -> None:
         super().__init__(np.dtype(dtype))

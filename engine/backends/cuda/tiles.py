@@ -44,6 +44,12 @@ class Layer:
     output: Shape
     window: Window
 
+    @property
+    def evenness(self) -> float:
+        """The mean k of its products over the largest."""
+        sides = zip(self.window.size, self.window.stride, strict=True)
+        return math.prod(size / step / over_up(size, step) for size, step in sides) if self.kind == "Backward" else 1
+
     def sizes(self, pitch: int) -> tuple[int, int, int, int]:
         """How many separate products there are, and the m, n and largest k of each."""
         window, groups = self.window, self.window.groups
@@ -70,8 +76,12 @@ class Tile(NamedTuple):
     slices: int
 
     @property
+    def squares(self) -> int:
+        return self.tall * self.wide
+
+    @property
     def threads(self) -> int:
-        return self.height * self.width * self.slices // (16 * self.tall * self.wide)
+        return self.height * self.width * self.slices // (16 * self.squares)
 
     @property
     def least_resident(self) -> int:
@@ -120,7 +130,7 @@ def cuts(layer: Layer, pitch: int, card: Card) -> list[tuple[Tile, int]]:
     count, m, n, k = layer.sizes(pitch)
     found = []
     for tile in TILES:
-        if tile.shared_bytes(card) > SHARED_BYTES or tile.tall * tile.wide * card.dtype.itemsize > 16:
+        if tile.shared_bytes(card) > SHARED_BYTES or tile.squares * card.dtype.itemsize > 16:
             continue
         most = max(1, min(over_up(k, tile.depth), MOST_PARTIAL_NUMBERS // (count * m * n)))
         filling = (waves * card.processors // tile.blocks(layer, pitch) for waves in (0.5, 1, 2, 3, 4, 6, 8))
@@ -128,16 +138,43 @@ def cuts(layer: Layer, pitch: int, card: Card) -> list[tuple[Tile, int]]:
     return found
 
 
-def cycles(layer: Layer, pitch: int, card: Card, tile: Tile, parts: int) -> float:
+class Costs(NamedTuple):
+    """In a processor's cycles, fitted to `python -m benchmarks.gpu.products --tiles` on an H200."""
+
+    square: float = 1.28
+    read: float = 0.0323
+    fetch: float = 0.116
+    turned_fetch: float = 0.142
+    single_fetch: float = 0.157
+    latency: float = 170
+    result: float = 0.0922
+    finish: float = 166
+    alone: float = 0.537
+    cached: float = 1.34
+
+
+COSTS = Costs()
+
+
+def cycles(layer: Layer, pitch: int, card: Card, tile: Tile, parts: int, costs: Costs = COSTS) -> float:
+    """A processor is held up either by the instructions of all its blocks, or by each one's wait for memory."""
     count, m, n, k = layer.sizes(pitch)
-    each = over_up(tile.blocks(layer, pitch) * parts, card.processors)
-    squares = tile.tall * tile.wide
-    work = tile.height * tile.width * tile.depth / 128 * (1.2 if squares == 4 else 1.5 if squares == 2 else 1.9)
-    work += (tile.height + tile.width) * tile.depth / 24
-    turns, resident = over_up(over_up(k, tile.depth), parts), tile.least_resident * (1 + (squares == 1))
-    waves = over_up(each, resident)
-    total = turns * max(each * work, waves * (500 + work)) + waves * (1500 + 500 * squares)
-    return total + (parts > 1) * (4000 + parts * count * m * n / 200)
+    blocks, turns, squares = tile.blocks(layer, pitch) * parts, over_up(over_up(k, tile.depth), parts), tile.squares
+    area, is_outer = tile.height * tile.width, layer.kind == "Outer"
+    is_single = not is_outer and (k % 4 if layer.kind == "Forward" else layer.window.size != (1, 1))
+    turn = area * tile.depth / 128 * (costs.square + costs.read * (tile.tall + tile.wide) / squares)
+    turn += tile.depth * tile.height * (costs.single_fetch if is_single else costs.turned_fetch)
+    turn += tile.depth * tile.width * (costs.turned_fetch if is_outer else costs.fetch)
+    mean_turns = max(1, turns * layer.evenness)
+    ending = costs.result * area * (tile.slices + 3 * is_outer)
+    each = over_up(blocks, card.processors)
+    waves = over_up(each, tile.least_resident * (1 + (squares == 1)))
+    busy = each * (mean_turns * turn + ending)
+    waiting = (turns + (waves - 1) * mean_turns) * (costs.latency + costs.alone * turn * 256 / tile.threads)
+    waiting += waves * costs.finish * squares
+    moving = costs.cached * card.cycles_to_move(blocks * mean_turns * tile.depth * (tile.height + tile.width)) / 4
+    adding = (parts > 1) * (LAUNCH_CYCLES + 25 * min(parts, 64) + card.cycles_to_move(2 * parts * count * m * n))
+    return (busy**3 + waiting**3 + moving**3) ** (1 / 3) + adding
 
 
 @lru_cache(maxsize=1024)

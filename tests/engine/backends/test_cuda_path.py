@@ -16,11 +16,13 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.ir.builder import Builder
 from engine.ir.instructions import Program
+from engine.live import messages
 from engine.program.steps import training_step
 from engine.training.gradient_check import check_gradients
 from engine.training.measures import measure
 from engine.training.placing import Placer
 from tests.support import cupy_double
+from tests.support.insight import Trainer
 from tests.support.nets import affine, assert_same_bits, chain, dataset_of, start, trained
 
 FLOAT32 = np.dtype(np.float32)
@@ -78,6 +80,14 @@ def test_a_run_moves_between_devices(devices):
     second = start(graph, IMAGES, devices[1], first.state())
     second.advance()
     assert_same_state(second, trained(graph, IMAGES))
+
+
+@pytest.mark.gpu
+def test_the_trainer_keeps_its_run_when_the_device_is_switched():
+    graph = chain({"first": affine(5), "bend": "tanh", **LINE}, data={"samples": 60}, epochs=3, precision="float64")
+    trainer = Trainer(graph).do("epoch", messages.UseDevice("cuda"), "epoch")
+    assert [event.device for event in trainer.events if isinstance(event, messages.Status)][-1] == "cuda"
+    assert_same_state(trainer.do(messages.UseDevice("auto"), "epoch").run, trained(graph))
 
 
 @pytest.mark.gpu

@@ -1,5 +1,6 @@
 import contextlib
 
+import numpy as np
 import pytest
 
 from engine.errors import UserError
@@ -10,7 +11,7 @@ from engine.insight.diagram import DiagramQuery
 from engine.insight.findings import FindingsQuery
 from engine.insight.thumbnails import CloseUpQuery, ThumbnailsQuery
 from tests.support.insight import ask
-from tests.support.nets import affine, assert_same_bits, chain, start, trained
+from tests.support.nets import BACKENDS, affine, assert_same_bits, chain, dataset_of, start, trained
 from tests.support.random_nets import random_net
 
 OF_A_NODE = (
@@ -34,7 +35,7 @@ def look_at_everything(run):
     return answered
 
 
-@pytest.mark.parametrize("backend", ["cpu", "numpy"])
+@pytest.mark.parametrize("backend", BACKENDS)
 def test_looking_changes_no_bit_of_a_run(backend):
     nodes = {"a": affine(5), "norm": "batch_norm", "bend": "relu", "drop": "dropout", "b": affine()}
     graph = chain({**nodes, "loss": "softmax_loss"}, data={"samples": 100}, epochs=4)
@@ -43,6 +44,14 @@ def test_looking_changes_no_bit_of_a_run(backend):
         assert look_at_everything(watched) > 60
         watched.advance(5)
     assert_same_bits(watched.state().arrays, trained(graph, backend=backend).state().arrays)
+
+
+@pytest.mark.gpu
+def test_as_many_views_of_a_conv_net_answer_on_the_gpu():
+    nodes = {"conv": ("conv", {"filters": 2}), "bend": "relu", "pool": "pool", "b": affine(), "loss": "softmax_loss"}
+    images = dataset_of(np.random.default_rng(0).normal(size=(12, 1, 6, 6)), np.arange(12) % 3, classes=3, validation=3)
+    cpu, gpu = (look_at_everything(trained(chain(nodes, epochs=1), images, backend)) for backend in ("cpu", "cuda"))
+    assert cpu == gpu > 40
 
 
 @pytest.mark.parametrize("seed", range(8))

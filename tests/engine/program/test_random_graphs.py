@@ -5,11 +5,17 @@ import pytest
 from hypothesis import assume, given
 
 from engine.nodes.catalog import NODE_TYPES
+from tests.support.cupy_double import HAS_CUPY
 from tests.support.differences import check_slopes
 from tests.support.nets import BACKENDS, one_pass, start, weights_of
 from tests.support.random_nets import nets, random_net, seeded
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}
+
+
+def examples_for(backend, count):
+    """Emulating a graph's CUDA kernels takes a second, so without a GPU a tenth of the graphs are tried."""
+    return count // 10 if backend == "cuda" and not HAS_CUPY else count
 
 
 def worst_error(found, wanted):
@@ -47,7 +53,7 @@ def exact_verdict(net, weights, **mode):
 def test_every_value_and_gradient_matches_pytorch(backend, precision):
     pytest.importorskip("torch")
 
-    @seeded(120)
+    @seeded(examples_for(backend, 120))
     @given(nets())
     def check(net):
         run = start(
@@ -78,7 +84,7 @@ def test_every_value_and_gradient_matches_pytorch(backend, precision):
 def test_gradients_match_finite_differences_away_from_kinks(backend):
     checked = []
 
-    @seeded(80)
+    @seeded(examples_for(backend, 80))
     @given(nets())
     def check(net):
         checked.extend(check_slopes(start(net.graph(precision="float64"), net.dataset(), backend)).values())
