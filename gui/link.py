@@ -31,6 +31,8 @@ class _Request:
 
 
 class TrainerLink(QObject):
+    opened = Signal()
+    """What has been shown so far is of another document."""
     status_changed = Signal()
     data_changed = Signal()
     checkpointed = Signal()
@@ -90,6 +92,7 @@ class TrainerLink(QObject):
 
     def open(self, graph: Graph, state: RunState | None = None) -> None:
         self._open(graph, state, m.Status())
+        self.opened.emit()
 
     def _open(self, graph: Graph, state: RunState | None, meanwhile: m.Status) -> None:
         self._graph = graph

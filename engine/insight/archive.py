@@ -107,7 +107,7 @@ class Archive:
 
     def steps_to_next(self, run: Run) -> int:
         """Until the next moment is due."""
-        if self.current is None or not self._fits(run):
+        if self.current is None or not self._fits(run) or self._shelf.resting:
             return 1 << 62
         growth = FINE_GROWTH if run.analysis.total_parameters < FEW_WEIGHTS else GROWTH
         last = self.current.moments[-1].step

@@ -44,6 +44,7 @@ class LivePanel(QWidget):
         self.setBackgroundRole(self.palette().ColorRole.Base)
         self.setAutoFillBackground(True)
         theme.events().changed.connect(self.redraw)
+        link.opened.connect(self._forget)
 
     def query(self) -> Query:
         raise NotImplementedError
@@ -75,6 +76,10 @@ class LivePanel(QWidget):
     def show_excuse(self, excuse: str | None) -> None:
         self.excuse.setText(excuse or "")
         self._pages.setCurrentIndex(0 if excuse else 1)
+
+    def _forget(self) -> None:
+        self.answer = None
+        self.show_excuse("Loading…")
 
     def redraw(self) -> None:
         if self.answer is not None:

@@ -56,6 +56,8 @@ class BoundaryPlot(Plot):
         self.setRange(self._area, padding=0)
         self.set_titles(plane.titles[0], points.target if flat else plane.titles[1])
         size = 9 if len(targets) <= 60 else 6.5 if len(targets) <= 800 else 4
+        # On a surface that fits, a dot has the colour of what is behind it.
+        rim = colors.background if points.classes or flat else theme.faded(colors.muted, 0.6)
         for name, (places, values) in points.splits.items():
             checked = name == "validation"
             self._dots[name].setData(
@@ -63,7 +65,7 @@ class BoundaryPlot(Plot):
                 values if flat else places[:, 1],
                 size=size,
                 brush=self._brushes(values, colors.validation if checked else colors.train),
-                pen=pg.mkPen(colors.text, width=1) if checked else pg.mkPen(colors.background, width=0.7),
+                pen=pg.mkPen(colors.text, width=1) if checked else pg.mkPen(rim, width=0.7),
             )
         self.key.set_entries(self._entries(points))
         self.show_response(self.response)

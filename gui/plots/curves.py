@@ -20,7 +20,7 @@ from gui.plots.base import LivePanel
 from gui.plots.legend import Entry
 from gui.plots.line import Line
 from gui.plots.plot import Plot
-from gui.plots.ranges import round_up
+from gui.plots.ranges import log_ticks, round_up
 
 MOST_POINTS = 300
 MOST_MARKS = 12
@@ -101,6 +101,7 @@ class HistoryPlot(Plot):
             up = min(0, values.min(initial=0)), round_up(values.max(initial=0) or 1)
         else:
             up = (np.floor(values.min()), np.log10(round_up(10 ** values.max())) + 0.1) if len(values) else (-1, 0)
+        self.set_ticks("left", log_ticks(*up) if self.logarithmic else None)
         self.frame((0, round_up(epochs.max(initial=1))), up, 0.02)
 
     def _mark(self, curves: Curves) -> None:
@@ -127,7 +128,6 @@ class HistoryPlot(Plot):
 
     def _toggle_scale(self) -> None:
         self.logarithmic = not self.logarithmic
-        self.getAxis("left").setLogMode(False, self.logarithmic)
         if self.curves:
             self.show_curves(self.curves)
 

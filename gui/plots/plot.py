@@ -1,6 +1,7 @@
 """The plot that every panel uses: themed, with a legend, a hover read-out and export."""
 
 import html
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +33,7 @@ class Plot(pg.PlotWidget):
         self.file_name = name
         self.titles = ("", "")
         self._frame: tuple[Span, Span, float] | None = None
+        self._ticks: dict[str, object] = {}
         self.key = Legend()
         """The legend: call `set_entries`."""
         item = self.getPlotItem()
@@ -72,6 +74,12 @@ class Plot(pg.PlotWidget):
         """For values that wander as it trains."""
         old_across, old_up, _ = self._frame or (across, up, 0)
         self.frame(steady(old_across, across), steady(old_up, up), padding)
+
+    def set_ticks(self, side: str, ticks: Sequence[tuple[float, str]] | None) -> None:
+        """None leaves them to the axis."""
+        if ticks != self._ticks.get(side):
+            self._ticks[side] = ticks
+            self.getAxis(side).setTicks([ticks] if ticks else None)
 
     def line(self, name: str = "") -> Line:
         self.addItem(line := Line(name), ignoreBounds=True)

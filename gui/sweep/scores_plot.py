@@ -14,6 +14,7 @@ from engine.training.predictions import Columns
 from gui import theme
 from gui.plots.legend import Entry
 from gui.plots.plot import Plot
+from gui.plots.ranges import log_ticks
 
 TITLES = {"loss": "loss", "accuracy": "error rate", "mse": "mean squared error"}
 LOG_RATIO = 30
@@ -94,7 +95,7 @@ class ScoresPlot(Plot):
             tops = [top] * len(spoiled)
             self.addItem(pg.ScatterPlotItem(spoiled, tops, symbol="x", size=10, brush=colors.error, pen=None))
         margin = 0.08 * (top - bottom or 1)
-        self.getAxis("left").setTicks([_log_ticks(bottom - margin, top + margin)] if log else None)
+        self.getAxis("left").setTicks([log_ticks(bottom - margin, top + margin)] if log else None)
         self.setRange(xRange=(-0.5, len(rows) - 0.5), yRange=(bottom - margin, top + margin), padding=0)
         self.set_titles(next(iter(self._axes), ""), f"{TITLES[self._measure]} ± standard error")
         self.key.set_entries(entries)
@@ -184,11 +185,3 @@ def _in_order(values: tuple[Any, ...]) -> list[Any]:
 
 def _spans_widely(errors: np.ndarray) -> bool:
     return bool(len(errors) and errors.min() > 0 and errors.max() > LOG_RATIO * errors.min())
-
-
-def _log_ticks(low: float, high: float) -> list[tuple[float, str]]:
-    powers = range(math.floor(low), math.ceil(high) + 1, math.ceil((high - low) / 6))
-    values = [
-        factor * 10.0**power for power in powers if power < 308 for factor in ((1, 3) if high - low < 3 else (1,))
-    ]
-    return [(math.log10(value), f"{value:g}") for value in values if value]

@@ -82,9 +82,11 @@ def _captions(trace: Trace, done: list[tuple[Phase, str]]) -> tuple[dict[End, st
     unfinished = {end for key in waiting for end in trace.analysis.sources[key]}
     targets = {trace.analysis.sources[key][1] for key in trace.analysis.losses} & {(trace.analysis.input, "y")}
     values = {end: _caption(trace.value(end)) for end in trace.seen.values if end[0] in forward}
-    target = trace.analysis.input, "y"
+    target = trace.analysis.input or "", "y"
     if not any(target in ends for ends in trace.analysis.sources.values()):
         values = {end: text for end, text in values.items() if end != target}  # No wire carries it.
+    elif len(classes := trace.analysis.signals[target].classes) > 2:  # Its first two numbers would say nothing.
+        values[target] = classes[trace.value(target).argmax()]
     if done[-1][0] == "forward":
         return values, {}
     return values, {end: _caption(g[0]) for end, g in trace.seen.gradients.items() if end not in unfinished | targets}

@@ -34,7 +34,6 @@ class Figure(Plot):
         self.chart: Any = None
         self.box = self.getViewBox()
         self._overlay = _Overlay(self.box, self._paint)
-        self._ticks: dict[str, object] = {}
         self.box.sigResized.connect(self._resized)
         self.scene().sigMouseClicked.connect(self._clicked)
         self.disableAutoRange()
@@ -84,12 +83,6 @@ class Figure(Plot):
         self.set_ticks(side, [(i, metrics.elidedText(names[i], Qt.TextElideMode.ElideRight, limit)) for i in shown])
         if side == "left" and axis.fixedWidth != (width := widest + (theme.magnified(26) if self.titles[1] else 10)):
             axis.setWidth(width)
-
-    def set_ticks(self, side: str, ticks: list[tuple[int, str]] | None) -> None:
-        """None leaves them to the axis."""
-        if ticks != self._ticks.get(side):
-            self._ticks[side] = ticks
-            self.getAxis(side).setTicks([ticks] if ticks else None)
 
     def _resized(self) -> None:
         self._overlay.resize(self.box.size())

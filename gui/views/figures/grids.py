@@ -61,7 +61,7 @@ class MatrixFigure(CellFigure):
 
     def draw(self) -> None:
         self.lay_out(self.chart.columns, self.chart.rows)
-        self.key.set_entries([Entry(number(end * self._top(), 2), signed_color(end), "dot") for end in (-1, 0, 1)])
+        self.key.set_entries([Entry(number(end * self._top(), 2), signed_color(end), "dot") for end in (-1, 1)])
 
     def paint_over(self, painter: QPainter) -> None:
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
@@ -96,7 +96,7 @@ class SheetFigure(Figure):
         return grid(self.area().adjusted(0, 2, 0, -2), count, width / height, self.chart.columns)
 
     def draw(self) -> None:
-        ends = [("negative", -1), ("zero", 0), ("positive", 1)] if self.chart.values.ndim == 3 else []
+        ends = [("negative", -1), ("positive", 1)] if self.chart.values.ndim == 3 else []
         self.key.set_entries([Entry(name, signed_color(end), "dot") for name, end in ends])
 
     def paint_over(self, painter: QPainter) -> None:

@@ -15,7 +15,7 @@ from gui import theme
 from gui.link import TrainerLink
 from gui.plots.legend import Entry
 from gui.plots.line import Line
-from gui.plots.ranges import round_up, span
+from gui.plots.ranges import log_ticks, round_up, span
 from gui.views.controls import column
 from gui.views.figures.base import Figure
 
@@ -30,25 +30,34 @@ class BarsFigure(Figure):
 
     def draw(self) -> None:
         chart, values = self.chart, np.nan_to_num(np.array(list(self.chart.series.values())), posinf=0)
-        low, high, ticks = 0, round_up(values.max() or 1), None
+        low, high = 0, round_up(values.max() or 1)
         if chart.logarithmic:
             powers = np.log10(values[values > 0]) if values.any() else np.zeros(1)
             low, high = int(np.floor(powers.min() - 0.3)), int(np.ceil(powers.max() + 0.01))
             values = np.log10(np.maximum(values, 10.0**low))
-            ticks = [(power, number(10.0**power)) for power in range(low, high + 1, 1 + (high - low) // 6)]
-        self.set_ticks("bottom", ticks)
+        self.set_ticks("bottom", log_ticks(low, high) if chart.logarithmic else None)
         self._lengths = values
         self.frame((low, high + 0.04 * (high - low)), (-0.5, len(chart.names) - 0.5))
         self.name_ticks("left", chart.names)
         self.key.set_entries([Entry(name, theme.class_color(index), "dot") for index, name in enumerate(chart.series)])
 
     def paint_over(self, painter: QPainter) -> None:
-        pitch = self.area().height() / len(self.chart.names)
+        pitch, values = self.area().height() / len(self.chart.names), list(self.chart.series.values())
         thickness = min(22, 0.8 * pitch / len(self._lengths))
         for (index, place), length in np.ndenumerate(self._lengths):
             end = self.pixel(length, place)
             top = end.y() + (index - len(self._lengths) / 2) * thickness
-            painter.fillRect(QRectF(0, top, end.x(), thickness), theme.class_color(index))
+            painter.fillRect(bar := QRectF(0, top, end.x(), thickness), theme.class_color(index))
+            if thickness >= theme.magnified(9) and np.isfinite(values[index][place]):
+                self._write_by(painter, bar, number(values[index][place], 3))
+
+    def _write_by(self, painter: QPainter, bar: QRectF, text: str) -> None:
+        """After its end or, with no room there, inside it."""
+        room = painter.fontMetrics().horizontalAdvance(text) + 8
+        outside = bar.right() + room <= self.area().right()
+        painter.setPen(theme.theme().muted if outside else theme.theme().on_accent)
+        place = QRectF(bar.right() if outside else bar.right() - room, bar.top(), room, bar.height())
+        painter.drawText(place, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text)
 
     def read_out(self, x: float, y: float) -> str:
         place = min(max(0, round(y)), len(self.chart.names) - 1)

@@ -112,7 +112,7 @@ def test_moments_are_thinned_to_the_budget_but_each_run_keeps_its_ends():
 def test_a_network_too_large_for_memory_is_kept_on_disk_and_forks_exactly(tmp_path):
     trainer = Trainer(net(400))
     size = trainer.run.store.flat.nbytes
-    archive = trainer.session.archive = Archive(4 * size, Shelf(9 * size, tmp_path))
+    archive = trainer.session.archive = Archive(4 * size, Shelf(9 * size, tmp_path, rest=0))
     original = trainer.do("train").run.state()
     moments = archive.current.moments
     assert 4 < len(moments) <= 9 and sum(moment.memory for moment in moments) <= 4 * size
@@ -121,6 +121,12 @@ def test_a_network_too_large_for_memory_is_kept_on_disk_and_forks_exactly(tmp_pa
         back(trainer, 1, moments[2].step).run.state().arrays, at_step(net(400), moments[2].step).state().arrays
     )
     assert_same_bits(trainer.do("train").run.state().arrays, original.arrays)
+
+
+def test_while_the_disk_rests_only_a_runs_ends_are_kept(tmp_path):
+    trainer = Trainer(net())
+    trainer.session.archive = Archive(4000, Shelf(folder=tmp_path, rest=1e9))
+    assert trainer.do("train").ask(timeline.TimelineQuery()).steps == [0, 150]
 
 
 def test_a_model_that_was_opened_says_that_its_past_was_not_saved():

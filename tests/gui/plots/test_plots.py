@@ -17,9 +17,10 @@ from engine.paths import GRAPHS, ROOT
 from gui import theme
 from gui.plots.boundary_plot import BoundaryPlot, shaded
 from gui.plots.curves import MOST_POINTS, thinned
+from gui.plots.ranges import log_ticks
 from tests.support.commands import result
 from tests.support.nets import affine, chain, start
-from tests.support.windows import settle
+from tests.support.windows import PATIENCE_MS, settle
 
 
 @pytest.fixture
@@ -72,6 +73,11 @@ def test_shading_deepens_with_confidence(qapp):
     assert depth[0] < depth[1] < depth[2]
 
 
+def test_a_logarithmic_axis_has_a_few_round_numbers_at_their_logarithms():
+    assert log_ticks(-1, 0) == [(pytest.approx(np.log10(value)), f"{value:g}") for value in (0.1, 0.2, 0.5, 1)]
+    assert len(log_ticks(-30, 320)) <= 7
+
+
 def test_a_thinned_curve_keeps_its_spikes_and_ends():
     values = np.ones(5000)
     values[1234], values[-1] = 9, 0.5
@@ -85,6 +91,14 @@ def test_results_stand_in_for_the_boundary_while_the_data_is_images(qtbot, windo
         window.document.set_settings(["data"], {"source": source})
         settle(qtbot, window)
         assert window.docks.on_screen(panel)
+
+
+def test_a_panel_says_nothing_of_the_earlier_document_while_the_next_one_loads(qtbot, window):
+    panel = window.docks.show("boundary")
+    for _ in range(2):
+        window.files.adopt(read_graph(GRAPHS / "spiral.gradwire"))
+        assert panel.excuse.text() == "Loading…"
+        qtbot.waitUntil(panel.plot.isVisible, timeout=PATIENCE_MS)
 
 
 def test_render_draws_a_models_plots_below_its_graph_with_no_display(tmp_path):
