@@ -88,7 +88,7 @@ class Network:
         due = time.monotonic() + QUIET_SECONDS
         for start in range(0, len(order), rows):
             if self._searches and time.monotonic() >= due:
-                self.report(f"Finding the neighbours of {len(order):,} rows", start / len(order))
+                self.report("Finding nearest neighbours", start / len(order))
             yield order[start : start + rows]
 
     def compute(
