@@ -18,6 +18,7 @@ from scripts.lessons.trying import (
     seeded,
     start,
     trained,
+    trained_on,
     values,
     weights,
     with_node,
@@ -47,11 +48,16 @@ def linear_stack() -> Iterator[Claim]:
     yield Claim("Three affine layers compute one affine map", f"to within {gap:.0e}", gap < 1e-5)
     straight, bent = score(run)["accuracy"], accuracy(inserted(lesson("linear_stack"), "second", "relu"))
     yield Claim("It takes a ReLU to cut out the disc", f"{straight:.0%} → {bent:.0%}", straight < 0.75 < 0.95 < bent)
+    wide = accuracy(lesson("linear_stack", first={"units": 100}, second={"units": 100}))
+    yield Claim("100 units a layer do not help", f"{wide:.0%}", wide < 0.75)
 
 
 def approximation() -> Iterator[Claim]:
-    errors = [score(trained(lesson("approximation", hidden={"units": units})))["mse"] for units in (2, 4, 32)]
+    runs = [trained(lesson("approximation", hidden={"units": units})) for units in (2, 4, 32)]
+    errors = [score(run)["mse"] for run in runs]
     yield Claim("The fit improves over 2, 4 and 32 units", f"MSE {listed(errors, '.2g')}", all(np.diff(errors) < 0))
+    pieces = score(trained_on(runs[-1], with_node(runs[-1].analysis.graph, "bend", type="relu")))["mse"]
+    yield Claim("Trained on with ReLUs, the 32 still follow the wave", f"MSE {pieces:.2g}", pieces < errors[0] / 3)
 
 
 def circuit() -> Iterator[Claim]:

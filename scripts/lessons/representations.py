@@ -10,7 +10,20 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import pdist
 
 from engine.training.run import Run
-from scripts.lessons.trying import Claim, NoData, accuracy, carried, lesson, listed, score, start, trained, values
+from scripts.lessons.trying import (
+    Claim,
+    NoData,
+    accuracy,
+    carried,
+    edited,
+    lesson,
+    listed,
+    score,
+    start,
+    trained,
+    trained_on,
+    values,
+)
 
 RELATIONS = 4
 KINGDOMS, FAMILIES = np.arange(8) // 4, np.arange(8) // 2
@@ -43,6 +56,8 @@ def faces() -> Iterator[Claim]:
     )
     yield Claim("90% on new photos of the same people, over five splits", f"{known:.1%}", known >= 0.9)
     yield Claim("Strangers are harder", f"{strangers:.1%}", strangers < known)
+    few, many = (accuracy(lesson("faces", data=source, hidden={"units": units})) for units in (3, 30))
+    yield Claim("3 hidden units do about as well as 30", f"{few:.1%} and {many:.1%}", abs(few - many) < 0.05)
 
 
 def _known(run: Run) -> np.ndarray:
@@ -87,10 +102,7 @@ def semantic() -> Iterator[Claim]:
 
 
 def _next_stage(run: Run, **changes: Mapping[str, Any]) -> Run:
-    run = carried(run, **changes)
-    run.train_more()
-    run.advance()
-    return run
+    return trained_on(run, edited(run.analysis.graph, **changes))
 
 
 def layerwise() -> Iterator[Claim]:
