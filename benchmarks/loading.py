@@ -35,13 +35,13 @@ def numbers(rows: int = ROWS) -> pl.DataFrame:
     return pl.DataFrame({**columns, "y": random.integers(0, 2, rows)})
 
 
-def mixed() -> pl.DataFrame:
+def mixed(rows: int = ROWS) -> pl.DataFrame:
     """An identifier, a date and five columns of categories take the place of seven of the numbers."""
     random = np.random.default_rng(1)
-    return numbers()[:, 7:].select(
-        pl.format("C{}", pl.Series(random.permutation(ROWS))).alias("id"),
-        pl.Series("day", random.integers(15_000, 20_000, ROWS)).cast(pl.Date),
-        *(pl.Series(name, TOWNS).gather(random.integers(0, len(TOWNS), ROWS)) for name in PLACES),
+    return numbers(rows)[:, 7:].select(
+        pl.format("C{}", pl.Series(random.permutation(rows))).alias("id"),
+        pl.Series("day", random.integers(15_000, 20_000, rows)).cast(pl.Date),
+        *(pl.Series(name, TOWNS).gather(random.integers(0, len(TOWNS), rows)) for name in PLACES),
         pl.all(),
     )
 
@@ -74,9 +74,9 @@ def workbook(path: Path) -> None:
     book.save(path)
 
 
-def pictures(path: Path) -> None:
+def pictures(path: Path, total: int = 50_000) -> None:
     random = np.random.default_rng(0)
-    for row in range(50_000):
+    for row in range(total):
         (path / str(row % 10)).mkdir(parents=True, exist_ok=True)
         picture = Image.fromarray(random.integers(0, 256, (32, 32, 3), np.uint8))
         picture.save(path / str(row % 10) / f"{row}.png", compress_level=1)

@@ -1,14 +1,18 @@
-"""The fast way through a block of delimited text: Polars reads it, once it is seen to be regular."""
+"""A block of delimited text as a frame: by Polars once it is seen to be regular, or else by Python's `csv`."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import polars as pl
 
-from engine.data.cells import blank_rows
-from engine.data.dialect import holds_rows
+from engine.data.cells import blank_rows, text_frame
+from engine.data.dialect import Dialect, holds_rows
+from engine.data.style import Style
 
 _QUOTE, _SPACE, _BREAK, _RETURN = b'" \n\r'
+_CSV_CELLS = 200_000
 _HIDDEN_POINT = "\x01"
 
 
@@ -17,24 +21,21 @@ class Block:
     frame: pl.DataFrame
     short: np.ndarray
     """The rows that lack their last cells."""
-
-
-@dataclass(frozen=True)
-class Style:
-    """How a table's numbers are written."""
-
-    numeric: frozenset[int] = frozenset()
-    """The places of their columns."""
-    mark: str = "point"
-    gap: str = ""
-    """The usual word for a missing one."""
+    lines: int = 0
 
 
 class OpenQuoteError(Exception):
     """The block's quotes do not pair up, so it may not end where a row does."""
 
 
-def read_block(content: bytes, separator: str, width: int, style: Style) -> Block | None:
+def by_csv(rows: Iterable[list[str]], dialect: Dialect, done: int) -> Iterator[Block]:
+    """`done` rows of data stand above these."""
+    checked, width = dialect.checked(rows, done), dialect.width
+    while chunk := list(islice(checked, max(1000, _CSV_CELLS // max(width, 1)))):
+        yield Block(text_frame(chunk, width), np.flatnonzero([1 < len(row) < width for row in chunk]))
+
+
+def by_polars(content: bytes, separator: str, width: int, style: Style) -> Block | None:
     """Columns of numbers are floats if they all parse, and otherwise text. None if `csv` has to take over."""
     if separator == " ":
         content = _single_spaced(content)
@@ -42,12 +43,13 @@ def read_block(content: bytes, separator: str, width: int, style: Style) -> Bloc
     if (frame := _frame(content, separator, width, len(quotes) > 0, style)) is None:
         return None
     codes = np.frombuffer(content, np.uint8)
-    if len(quotes) and np.count_nonzero(codes == _BREAK) != len(frame):
+    lines = int(np.count_nonzero(codes == _BREAK)) if len(quotes) else len(frame)
+    if lines != len(frame):
         texts = [cells.filter(cells.str.contains("\n")) for cells in frame if cells.dtype == pl.String]
         if any(holds_rows(cell, separator) for cells in texts for cell in cells):
             raise OpenQuoteError
     short = _short_rows(codes, quotes, frame, separator)
-    return None if short is None else Block(frame, short)
+    return None if short is None else Block(frame, short, lines)
 
 
 def _single_spaced(content: bytes) -> bytes:

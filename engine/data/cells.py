@@ -11,6 +11,7 @@ from engine.data.source import Kind
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "..", "na", "n.a.", "None", "none", "NAN", "NaT")
 """Among numbers these are gaps too, but "None" and "-" can be real categories."""
+_NO_TEXT = pl.Series(dtype=pl.String)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,12 @@ class Cells:
 
     @classmethod
     def of_numbers(cls, numbers: np.ndarray, kind: Kind = "number") -> "Cells":
-        return cls(pl.Series(dtype=pl.String), numbers, kind=kind)
+        return cls(_NO_TEXT, numbers, kind=kind)
+
+    @property
+    def parsed(self) -> np.ndarray:
+        assert self.numbers is not None
+        return self.numbers
 
     def __len__(self) -> int:
         return len(self.text if self.numbers is None else self.numbers)
@@ -62,9 +68,13 @@ class Grid:
     columns: list[Cells]
     blank: np.ndarray
     """Whether each row has nothing written in it, not even a word for a gap."""
+    short: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    """The rows that lack their last cells."""
 
 
 def blank_rows(frame: pl.DataFrame) -> np.ndarray:
+    if any(cells.dtype != pl.String and not cells.has_nulls() for cells in frame):
+        return np.zeros(len(frame), bool)
     blank = pl.repeat(True, len(frame), eager=True)
     for cells in sorted(frame, key=lambda cells: cells.dtype == pl.String):
         blank &= cells.str.strip_chars().fill_null("") == "" if cells.dtype == pl.String else cells.is_null()

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from engine.data.cells import NO_NUMBER
@@ -23,7 +23,7 @@ def lines_of(content: bytes) -> Iterator[str]:
 
 
 def rows_of(lines: Iterable[str], separator: str, name: str | None = None, above: int = 0) -> Iterator[list[str]]:
-    """Given the file's `name`, and how many lines stand `above` these, a quote that is left open is refused."""
+    """They end at a quote that is left open, unless there is a file's `name` to refuse it by."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -104,16 +104,30 @@ def text_layout(sample: list[list[str]], separator: str, settings: DataSettings)
     return layout, len(layout.header)
 
 
-def checked(rows: Iterable[list[str]], above: int, width: int, separator: str, name: str) -> Iterator[Row]:
-    """Refuses a row whose cells cannot be matched to the columns. A row of nothing but blanks is given as empty."""
-    for line, row in enumerate(rows, above + 1):
-        if len(row) != width:
-            if not any(cell.strip() for cell in row):
-                row = []
-            elif is_remark(row) or row[0] == "#":
-                row = ["# " + " ".join(row)]
-            elif any(cell.strip() for cell in row[width:]) or (separator == " " and len(row) < width):
-                advice = ": put quotes round any value that holds a comma" * (separator == "," and len(row) > width)
-                cells, columns = count(len(row), "cell"), count(width, "column")
-                raise UserError(f"Row {line} of {name} has {cells}, but the table has {columns}{advice}.")
-        yield row
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    separator: str
+    start: int
+    """The rows above the data."""
+    width: int
+
+    def rows(self, lines: Iterable[str], above: int) -> Iterator[list[str]]:
+        """Refuses a quote that is left open. So many lines stand `above` these."""
+        return rows_of(lines, self.separator, self.name, above)
+
+    def checked(self, rows: Iterable[list[str]], done: int) -> Iterator[Row]:
+        """Refuses a row whose cells cannot be matched to the columns. `done` rows of data stand above these."""
+        for number, row in enumerate(rows, self.start + done + 1):
+            yield row if len(row) == self.width else self._irregular(row, number)
+
+    def _irregular(self, row: Row, number: int) -> Row:
+        if not any(cell.strip() for cell in row):
+            return row
+        if is_remark(row) or row[0] == "#":
+            return ["# " + " ".join(row)]
+        if any(cell.strip() for cell in row[self.width :]) or (self.separator == " " and len(row) < self.width):
+            advice = ": put quotes round any value that holds a comma" * (self.separator == ",")
+            cells, columns = count(len(row), "cell"), count(self.width, "column")
+            raise UserError(f"Row {number} of {self.name} has {cells}, but the table has {columns}{advice}.")
+        return row

@@ -8,15 +8,17 @@ import polars as pl
 from engine.data.cells import Cells, Grid
 from engine.data.source import check_size
 
-_TEXT_BYTES, _NUMBER_BYTES, _ENCODED_BYTES = 16, 8, 4
+TEXT_BYTES = 16
+"""For a cell of text, beside its letters."""
+_VALUE_BYTES = 8 + 4
+"""As read, and as encoded."""
 _ROW_BYTES = 100
 """For hashing and splitting."""
 
 
-def check_table(rows: float, width: int, texts: int, name: str, advice: str = "") -> None:
-    """Before it is read, and with what follows the reading, so that a refusal is quick. `texts` columns hold text."""
-    row = (_NUMBER_BYTES + _ENCODED_BYTES) * width + _TEXT_BYTES * texts + _ROW_BYTES
-    check_size(int(rows * width), name, advice, each=row / max(width, 1))
+def check_table(rows: float, width: int, text: float, name: str, advice: str = "") -> None:
+    """With what follows the reading too, so that a refusal comes at once. `text` is its bytes in a row."""
+    check_size(int(rows * width), name, advice, each=_VALUE_BYTES + (text + _ROW_BYTES) / max(width, 1))
 
 
 class Gatherer:
@@ -26,14 +28,15 @@ class Gatherer:
         self._room = 0
         self._text: list[list[pl.Series]] = [[pl.Series(dtype=pl.String)] for _ in range(width)]
         self._text_rows = {place: [np.empty(0, np.int64)] for place in numeric}
-        self._blank = [np.empty(0, bool)]
+        self._blank, self._short = [np.empty(0, bool)], [np.empty(0, np.int64)]
 
     def add(self, part: Grid, share: float) -> None:
         """`share` of the table has then been read."""
         start, self.rows = self.rows, self.rows + len(part.blank)
         if self.rows > self._room:
-            expected, width = self.rows / share, len(self._text)
-            check_table(expected, width, width - len(self._numbers), self._name, self._advice)
+            expected = self.rows / share
+            text = sum(TEXT_BYTES * len(cells.text) + cells.text.estimated_size() for cells in part.columns)
+            check_table(expected, len(part.columns), text / len(part.blank), self._name, self._advice)
             self._room = self.rows if share == 1 else int(1.05 * expected)
             for place, old in self._numbers.items():
                 self._numbers[place] = np.empty(self._room)
@@ -46,9 +49,11 @@ class Gatherer:
             if len(cells.rows):
                 self._text_rows[place].append(cells.rows + start)
         self._blank.append(part.blank)
+        self._short.append(part.short[~part.blank[part.short]] + start)
 
     def grid(self) -> Grid:
-        return Grid([self._column(place, texts) for place, texts in enumerate(self._text)], np.concatenate(self._blank))
+        columns = [self._column(place, texts) for place, texts in enumerate(self._text)]
+        return Grid(columns, np.concatenate(self._blank), np.concatenate(self._short))
 
     def _column(self, place: int, texts: Sequence[pl.Series]) -> Cells:
         if place not in self._numbers:

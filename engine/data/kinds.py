@@ -63,8 +63,7 @@ def reread(column: Column, kind: Kind) -> Column:
 
 
 def _of_numbers(name: str, cells: Cells) -> Column:
-    assert cells.numbers is not None
-    column = Column.of_numbers(name, cells.numbers, cells.kind)
+    column = Column.of_numbers(name, cells.parsed, cells.kind)
     if not len(cells.text) or cells.text.is_in(NO_NUMBER).all():
         return column
     words = trimmed(cells.text)

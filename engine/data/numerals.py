@@ -12,7 +12,7 @@ SAMPLE = 1000
 FEW_STRAYS = 0.05
 """Up to this share of words in a column of numbers or dates are slips."""
 _GROUPS = {"point": ",", "comma": "."}
-_EITHER_MARK = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+EITHER_MARK = r"^\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*$"
 _PATTERNS = {
     mark: rf"^[+-]?(\d+|[1-9]\d{{0,2}}([{group} '’]\d{{2,3}})*[{group} '’]\d{{3}})?"
     rf"([{MARKS[mark]}]\d*)?([eE][+-]?\d+)?$"
@@ -44,6 +44,8 @@ def _cast(text: pl.Series, mark: str) -> pl.Series:
 
 def split(text: pl.Series, numbers: pl.Series) -> Cells:
     """The numbers, and beside them the text that gave none."""
+    if numbers.null_count() == text.null_count():
+        return Cells.of_numbers(numbers.to_numpy())
     unread = numbers.is_null() & text.is_not_null()
     return Cells(text.filter(unread), numbers.to_numpy(), unread.arg_true().to_numpy().astype(np.int64))
 
@@ -60,13 +62,11 @@ def plainly(text: pl.Series, mark: str) -> Cells:
 
 def only_slips(cells: Cells) -> bool:
     """Whether the text beside the numbers is just gaps and a few words, none of them a number in another style."""
-    assert cells.numbers is not None
-    words = cells.text.filter(~cells.text.is_in(NO_NUMBER))
-    if not len(words):
+    if not len(cells.text) or cells.text.is_in(NO_NUMBER).all():
         return True
-    words = trimmed(words)
+    words = trimmed(cells.text)
     words = words.filter(~words.is_in(NO_NUMBER))
-    few = len(words) <= FEW_STRAYS * int(np.count_nonzero(~np.isnan(cells.numbers)))
+    few = len(words) <= FEW_STRAYS * int(np.count_nonzero(~np.isnan(cells.parsed)))
     return few and not words.str.normalize("NFKC").str.contains(f"^({NUMBER_LIKE})$").any()
 
 
@@ -98,15 +98,15 @@ def _other(mark: str) -> str:
 
 
 def _is_numeric(cells: Cells) -> bool:
-    return cells.numbers is not None and only_slips(cells) and not np.isnan(cells.numbers).all()
+    return only_slips(cells) and not np.isnan(cells.parsed).all()
 
 
 def _is_proved(text: pl.Series, cells: Cells, mark: str, conventions: Conventions) -> bool:
     """Whether the column has no marks, or shows that its marks do not separate thousands."""
     for part in text.head(SAMPLE), text:
         numeric = part.clone().scatter(cells.rows[cells.rows < len(part)], None) if len(cells.rows) else part
-        marked = numeric.filter(numeric.str.contains(MARKS[mark], literal=True)).str.strip_chars()
-        if not marked.str.contains(_EITHER_MARK).all():
+        marked = numeric.filter(numeric.str.contains(MARKS[mark], literal=True))
+        if len(marked) and not marked.str.contains(EITHER_MARK).all():
             conventions.proved.add(mark)
             return True
     return not len(marked) or (mark == "point" and is_machine_made(trimmed(text), conventions))

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import Cells, Conventions, Grid, blank_rows
-from engine.data.gather import check_table
+from engine.data.gather import TEXT_BYTES, check_table
 from engine.data.layout import Layout
 from engine.data.progress import Progress
 from engine.data.source import SECONDS_A_DAY, Source, check_width
@@ -28,7 +28,7 @@ def read_parquet(path: Path, settings: DataSettings, progress: Progress) -> Sour
         check_width(len(types), path.name)
         wanted = [name for name, kind in types.items() if not kind.is_nested() and kind != pl.Binary]
         rows = scan.select(pl.len()).collect().item()
-        check_table(rows, len(wanted), sum(types[name] == pl.String for name in wanted), path.name)
+        check_table(rows, len(wanted), TEXT_BYTES * sum(types[name] == pl.String for name in wanted), path.name)
 
         def read(names: Sequence[str]) -> Grid:
             frame = scan.select(pl.selectors.by_name(names)).collect(engine="in-memory")

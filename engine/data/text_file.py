@@ -56,7 +56,8 @@ class TextFile:
             raise UserError(
                 f'{self.name} is not a table in Unicode or {self._code_page}: if it is text, set "encoding".'
             )
-        return str(match), match.encoding
+        # Plain ASCII leaves the encoding open, until the first other letter.
+        return str(match), "ascii" if match.encoding == "utf_8" and content.isascii() else match.encoding
 
     def mixed_encodings(self) -> UserError:
         return UserError(f"{self.name} begins in {self.encoding} and goes on in another encoding: save it as UTF-8.")
@@ -74,24 +75,23 @@ class TextFile:
             yield rest + b"\n", 1.0
 
     def _chunks(self, size: int) -> Iterator[tuple[bytes, float]]:
-        decoder = None
+        decoder, returns = codecs.getincrementaldecoder(self.encoding)(), io.IncrementalNewlineDecoder(None, True)
         with self._open() as (content, file):
             while chunk := content.read(size) + content.readline(size):
+                while self.encoding == "ascii" and chunk[-1] > 127 and (more := content.read(1)):
+                    chunk += more  # The encoding is told from whole letters.
                 first, share = content.tell() == len(chunk), file.tell() / self._size
                 self._check_size(content.tell() / share)
                 if self.encoding == "ascii" and not chunk.isascii():
-                    self.encoding, decoder = self._decode(chunk)[1], None
+                    self.encoding = self._decode(chunk)[1]
+                    decoder = codecs.getincrementaldecoder(self.encoding)()
                 if self.encoding not in ("ascii", "utf_8") or self._bare_returns:
-                    decoder = decoder or self._decoder()
                     try:
-                        chunk = decoder.decode(chunk, final=not content.peek(1)).encode()  # type: ignore[attr-defined]
+                        text = decoder.decode(chunk)
                     except UnicodeError:
                         raise self.mixed_encodings() from None
+                    chunk = (returns.decode(text) if self._bare_returns else text).encode()
                 yield chunk.removeprefix(codecs.BOM_UTF8) if first else chunk, share
-
-    def _decoder(self) -> codecs.IncrementalDecoder | io.IncrementalNewlineDecoder:
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        return io.IncrementalNewlineDecoder(decoder, translate=True) if self._bare_returns else decoder
 
 
 def _last_row_end(block: bytes) -> int:

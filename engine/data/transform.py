@@ -10,7 +10,7 @@ from engine.data.progress import Progress, silent
 from engine.data.source import Column, check_size
 from engine.data.threads import each
 
-_BLOCK_VALUES, _FEWEST_ROWS = 1_500_000, 1000
+_BLOCK_VALUES = 6_000_000
 _LIMIT = np.finfo(np.float32).max
 
 
@@ -45,7 +45,7 @@ def matrix(
         for coding, column in zip(codings, columns, strict=True)
     ]
     out = np.empty((rows, width), dtype)
-    step = max(_FEWEST_ROWS, _BLOCK_VALUES // max(width, 1))
+    step = int(np.clip(_BLOCK_VALUES // max(width, 1), 1000, 30_000))
 
     def fill(start: int) -> None:
         block, at = np.empty((width, min(step, rows - start)), dtype), 0

@@ -95,7 +95,7 @@ def _grid(rows: Iterable[Sequence[object]], total: int, width: int, name: str, p
         columns = [_cells(values) for values in zip(*chunk, strict=True)]
         blank = np.ones(len(chunk), bool)
         for cells in columns:
-            blank &= np.isnan(cells.numbers)  # type: ignore[arg-type]
+            blank &= np.isnan(cells.parsed)
             blank[cells.rows] = False
         share = (table.rows + len(chunk)) / total
         table.add(Grid(columns, blank), share)
@@ -113,10 +113,9 @@ def _cells(values: Sequence[object]) -> Cells:
 
 
 def _as_text(cells: Cells) -> Cells:
-    assert cells.numbers is not None
     text = np.full(len(cells), "", object)
-    rows = np.flatnonzero(~np.isnan(cells.numbers))
-    text[rows], text[cells.rows] = list(map(_text, cells.numbers[rows].tolist())), cells.text.to_list()
+    rows = np.flatnonzero(~np.isnan(cells.parsed))
+    text[rows], text[cells.rows] = list(map(_text, cells.parsed[rows].tolist())), cells.text.to_list()
     return Cells(pl.Series(text.tolist(), dtype=pl.String))
 
 

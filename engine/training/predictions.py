@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -58,6 +59,10 @@ def csv_text(columns: Columns) -> str:
     def series(column: Sequence[Any] | np.ndarray) -> pl.Series:
         if isinstance(column, np.ndarray) and column.dtype.kind in "fiu":
             return pl.Series(column)
+        with suppress(TypeError, UnicodeError):  # Unless it is all plain text, each different cell is looked at.
+            text = pl.Series(list(column), dtype=pl.String)
+            if not text.str.contains(r"^[\s\x1c-\x1f=+\-@]").any():
+                return text.replace("", None)
         written = {cell: _cell(cell) for cell in set(column)}
         return pl.Series(list(map(written.__getitem__, column)), dtype=pl.String)
 

@@ -163,6 +163,8 @@ class Brush(QObject):
             self._erased = list(source.settings.get("erased") or ())
             self._stroke, self._erasing, self._on_rim, self._last = object(), erasing, False, position
             self._painting = self._chosen_class() if self._classes else ""
+            if self.new_class.hasFocus():  # It will be hidden, and Space must not then press its neighbour.
+                self._bench.canvas.setFocus()
             self._plot.leaveEvent(QEvent(QEvent.Type.Leave))  # Its read-out would stand in the way.
             self._dab(position)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.data import delimited, text_file
+from engine.data import large_text, text_file
 from engine.data.prepare import prepare
 from engine.data.read import forget
 from engine.ir.schema import TargetUse
@@ -28,7 +28,7 @@ def large_from(monkeypatch):
 
     def lower(size):
         monkeypatch.setattr(text_file, "HEAD_BYTES", size)
-        monkeypatch.setattr(delimited, "BLOCK_BYTES", 400)
+        monkeypatch.setattr(large_text, "BLOCK_BYTES", 400)
         forget()
 
     return lower

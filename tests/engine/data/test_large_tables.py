@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from engine import machine
-from engine.data import workbook
+from engine.data import large_text, workbook
 from engine.data.preview import preview
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
@@ -70,10 +70,14 @@ def test_a_fault_far_down_is_named_by_its_row(late, message, write, raw, large_f
         raw(write(table(late)))
 
 
+@pytest.mark.parametrize("end", ["\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_the_first_accent_may_come_late(encoding, write, raw, large_from):
+def test_the_first_accent_may_come_late_and_anywhere_in_a_block(encoding, end, write, raw, large_from, monkeypatch):
     large_from(3800)
-    assert "note=café" in raw(write(table("1;2;café;0"), encoding=encoding)).schema.features
+    for size in range(400, 410):
+        monkeypatch.setattr(large_text, "BLOCK_BYTES", size)
+        dataset = raw(write(table("1;2;café;0").replace("\n", end), f"{size}.csv", encoding))
+        assert "note=café" in dataset.schema.features and len(dataset.x) == ROWS + 1
 
 
 def test_a_change_of_encoding_midway_is_refused(tmp_path, raw, large_from):
@@ -134,7 +138,7 @@ def cancel_midway(step, share):
 @pytest.mark.parametrize("name", ["long.csv", "long.parquet"])
 def test_a_read_is_cancelled_midway_and_the_next_is_whole(name, long_table, tmp_path, load, monkeypatch):
     monkeypatch.setattr("engine.data.parquet._STEP_VALUES", 1)
-    monkeypatch.setattr("engine.data.delimited.BLOCK_BYTES", 1 << 19)
+    monkeypatch.setattr("engine.data.large_text.BLOCK_BYTES", 1 << 19)
     path = save(long_table, tmp_path / name)
     with pytest.raises(KeyboardInterrupt):
         load(path, progress=cancel_midway)
@@ -161,5 +165,5 @@ def test_a_table_that_will_not_fit_is_refused_at_its_first_block(name, tmp_path,
     content, steps = table(lines=LINES * 2000).encode(), []
     (path := tmp_path / name).write_bytes(gzip.compress(content, 0) if name.endswith(".gz") else content)
     with pytest.raises(UserError, match="20 MB is free"):
-        load(path, progress=lambda step, share: steps.append(share))
+        load(path, progress=lambda step, share: steps.append(share or 0))
     assert max(steps, default=0) < 0.2

@@ -1,0 +1,128 @@
+"""A large text table, block by block. Polars reads the regular blocks, and Python's `csv` the others."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+
+from engine.data.blocks import Block, OpenQuoteError, by_csv, by_polars
+from engine.data.cells import Cells, Conventions, Grid, blank_rows, text_frame
+from engine.data.dialect import Dialect, lines_of
+from engine.data.gather import Gatherer
+from engine.data.layout import Row
+from engine.data.numerals import MARKS, only_slips, plainly
+from engine.data.progress import Progress
+from engine.data.style import Style, find_style
+from engine.data.text_file import TextFile
+from engine.data.threads import ahead
+
+BLOCK_BYTES = 8 << 20
+_WIDE = 200
+"""For so many more columns a block is that much larger again, or each column's share would be too small to pay."""
+
+
+def read_large(
+    file: TextFile, dialect: Dialect, sample: Sequence[Row], conventions: Conventions, progress: Progress
+) -> Grid:
+    """Columns that begin with plain numbers are parsed at once, and read again as text if that proves wrong."""
+    style = find_style(text_frame(sample[dialect.start :], dialect.width), conventions)
+    grid = _Pass(file, dialect, sample, style).read(progress)
+    wrong = {place for place in style.numeric if not only_slips(grid.columns[place])}
+    if wrong or conventions.choice(list(MARKS)) != style.mark:
+        wrong |= {place for place in style.numeric if _may_be_thousands(grid.columns[place].parsed)}
+    if not wrong:
+        return grid
+    del grid
+    return _Pass(file, dialect, sample, replace(style, numeric=style.numeric - wrong)).read(progress)
+
+
+def _may_be_thousands(numbers: np.ndarray) -> bool:
+    """Whether every fraction could have been written like 1.234, so that only the text can tell what it is."""
+    fractions = np.abs(numbers[numbers > np.floor(numbers)])
+    return len(fractions) > 0 and bool(((fractions > 1) & (fractions < 1000) & (fractions == fractions.round(3))).all())
+
+
+@dataclass(frozen=True)
+class _Stretch:
+    content: bytes
+    share: float
+    """Of the file, up to its end."""
+    grid: Grid | None = None
+    """None if it is left to `csv`."""
+    open_quote: bool = False
+    lines: int = 0
+    """More than its rows, if a cell holds a line break."""
+
+
+class _Pass:
+    def __init__(self, file: TextFile, dialect: Dialect, sample: Sequence[Row], style: Style) -> None:
+        self._file, self._dialect, self._style = file, dialect, style
+        self._above = dialect.start + sum(cell.count("\n") for row in sample[: dialect.start] for cell in row)
+        """The lines above the data."""
+        self._spare = all(len(row) == dialect.width + 1 for row in sample[dialect.start :])
+        """Each row ends in a separator, though the header does not."""
+        self._wordy = frozenset[int]()
+        """Columns of numbers that held words in the latest block, and would likely fail to parse in the next."""
+        self._share = 0.0
+
+    def read(self, progress: Progress) -> Grid:
+        table = Gatherer(self._dialect.width, self._style.numeric, self._file.name)
+        stretches = ahead(self._try_polars, self._stretches())
+        above = self._above
+        for stretch in stretches:
+            self._share = stretch.share
+            # After an open quote no block is known to begin with a row, so `csv` reads on to the end.
+            lines = self._lines(chain([stretch], stretches if stretch.open_quote else ()))
+            for grid in [stretch.grid] if stretch.grid else self._by_csv(lines, above, table.rows):
+                table.add(grid, self._share)
+                progress(f"Reading {self._file.name}", self._share)
+            above += stretch.lines or stretch.content.count(b"\n")
+        return table.grid()
+
+    def _stretches(self) -> Iterator[_Stretch]:
+        above = self._above
+        for content, share in self._file.blocks(BLOCK_BYTES * min(1 + self._dialect.width // _WIDE, 8)):
+            if above:
+                *skipped, content = content.split(b"\n", above)
+                above -= len(skipped)
+            if content:
+                yield _Stretch(content, share)
+
+    def _try_polars(self, stretch: _Stretch) -> _Stretch:
+        style = replace(self._style, numeric=self._style.numeric - self._wordy)
+        try:
+            block = by_polars(stretch.content, self._dialect.separator, self._dialect.width + self._spare, style)
+        except OpenQuoteError:
+            return replace(stretch, open_quote=True)
+        if block is None or (self._spare and (len(block.short) or not blank_rows(block.frame[:, -1:]).all())):
+            return stretch
+        return replace(stretch, grid=self._parsed(block), lines=block.lines)
+
+    def _lines(self, stretches: Iterable[_Stretch]) -> Iterator[str]:
+        for stretch in stretches:
+            self._share = stretch.share
+            try:
+                yield from lines_of(stretch.content)
+            except UnicodeError:
+                raise self._file.mixed_encodings() from None
+
+    def _by_csv(self, lines: Iterator[str], above: int, done: int) -> Iterator[Grid]:
+        return map(self._parsed, by_csv(self._dialect.rows(lines, above), self._dialect, done))
+
+    def _parsed(self, block: Block) -> Grid:
+        columns, wordy = [], set()
+        numbers = iter(block.frame.select(pl.col(pl.Float64)).to_numpy().T)
+        for place, cells in enumerate(block.frame.get_columns()[: self._dialect.width]):
+            if cells.dtype != pl.String:
+                columns.append(Cells.of_numbers(next(numbers)))
+            elif place in self._style.numeric:
+                columns.append(parsed := plainly(cells, self._style.mark))
+                words = len(parsed.text) > 1 and (~parsed.text.is_in(("", self._style.gap))).sum() > 1
+                if words or (cells[0] or "").endswith(" "):
+                    wordy.add(place)
+            else:
+                columns.append(Cells(cells))
+        self._wordy = frozenset(wordy)
+        return Grid(columns, blank_rows(block.frame), block.short)
