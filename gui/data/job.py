@@ -7,9 +7,8 @@ from PySide6.QtCore import QTimer, Signal
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from engine.insight.query import Query
-from gui.inspector.parts import Line, beside, button, column
 from gui.link import TrainerLink
-from gui.widgets import having
+from gui.widgets import Line, beside, button, column, having
 
 QUIET_MS = 250
 """Work that is over sooner shows nothing."""

@@ -14,7 +14,7 @@ from engine.nodes.ends import Input
 from gui import theme
 from gui.data.job import Job
 from gui.data.opening import ask_path, edit_columns
-from gui.inspector.parts import Text, beside, button, column
+from gui.widgets import Text, beside, button, column
 from gui.workbench import Workbench
 
 Offer = tuple[str, str, Callable[[], None]]

@@ -13,9 +13,8 @@ from engine.insight.data_queries import Erasable, ErasableQuery
 from engine.insight.plane import MARGIN
 from engine.live.messages import Picture
 from gui import theme
-from gui.inspector.parts import Combo, beside, button, keyed
 from gui.plots.boundary import BoundaryPanel
-from gui.widgets import having
+from gui.widgets import Combo, beside, button, having, keyed
 from gui.workbench import Workbench
 
 SPACING, ERASER_RADIUS = 11, 13

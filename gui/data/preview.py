@@ -22,8 +22,8 @@ from gui.data.job import Job
 from gui.data.tables import ColumnTable, RowTable, Thumbnails
 from gui.inspector.editors import Choice, Entry
 from gui.inspector.form import Form, Subject
-from gui.inspector.parts import Line, Text, beside, button, column
 from gui.link import TrainerLink
+from gui.widgets import Line, Text, beside, button, column
 
 _READING = (*choices.TABLE_READING, *choices.IMAGE_READING)
 _COLUMNS, _ROWS, _IMAGES, _HOW = range(4)

@@ -18,8 +18,7 @@ from PySide6.QtWidgets import (
 from engine.data.preview import ColumnPreview, Preview
 from engine.nodes.source import ColumnType
 from gui import theme
-from gui.inspector.parts import as_tip
-from gui.widgets import having
+from gui.widgets import as_tip, having
 
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole

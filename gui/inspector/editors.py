@@ -11,8 +11,8 @@ from PySide6.QtWidgets import QAbstractSpinBox, QCheckBox, QLineEdit, QMenu, QPl
 from engine.errors import UserError
 from engine.nodes.settings import SettingInfo
 from gui import theme
-from gui.inspector.parts import Combo, column, keyed
 from gui.inspector.values import MIXED, presets, stepped, text_of, value_of
+from gui.widgets import Combo, column, keyed
 
 
 class Editor(QWidget):

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QLayout, QMenu, QWidget
 from engine.errors import UserError
 from engine.nodes.settings import SettingInfo, Settings, describe
 from gui.inspector.editors import Editor, Prose, editor_for
-from gui.inspector.parts import Line, Text, beside, button
 from gui.inspector.values import MIXED, text_of
+from gui.widgets import Line, Text, beside, button, set_tone
 
 TWO_COLUMNS = 350
 """The least width, in pixels, for two settings on a line."""
@@ -112,10 +112,7 @@ class Form(QWidget):
         for name, row in self.rows.items():
             value = self.subject.value(row.info)
             row.editor.show_value(value)
-            tone = "error" if self.subject.fault(name, value) else ""
-            if tone != row.label.property("tone"):
-                row.label.setProperty("tone", tone)
-                row.label.style().polish(row.label)
+            set_tone(row.label, "error" if self.subject.fault(name, value) else "")
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         if (columns := 1 + (self.width() >= TWO_COLUMNS)) != self._columns:

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication, QKeySequence, QShortcut
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QTableWidget, QTableWidgetItem, QWidget
 
-from gui.inspector.parts import Text, column
 from gui.inspector.values import number
+from gui.widgets import Text, column
 
 MOST_CELLS = 4096
 

@@ -14,7 +14,7 @@ from gui.data.choices import IMAGE_READING, changes_to, for_source
 from gui.inspector.editors import Choice, Editor, Entry
 from gui.inspector.lists import MOST_LISTED
 from gui.inspector.node_page import NamedPage
-from gui.inspector.parts import Line, Text, as_tip, beside, button
+from gui.widgets import Line, Text, as_tip, beside, button
 from gui.workbench import Workbench
 
 _SPLIT = ("validation", "test", "split", "split_seed", "scale")

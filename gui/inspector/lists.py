@@ -12,7 +12,7 @@ from engine.ir.schema import shape_text
 from gui import theme
 from gui.document.document import Document
 from gui.inspector.editors import Editor
-from gui.inspector.parts import Line, Text, beside, column, keyed
+from gui.widgets import Line, Text, beside, column, keyed
 
 MOST_LISTED = 2000
 _ROWS_SHOWN = 8

@@ -20,9 +20,8 @@ from gui.inspector.editors import Choice, Editor, Entry
 from gui.inspector.grid import MOST_CELLS, WeightGrid
 from gui.inspector.lists import MOST_LISTED, InputOrder, Ticks
 from gui.inspector.page import Page, prior_text
-from gui.inspector.parts import Line, Text, beside
 from gui.inspector.pictures import CurvePlot, Formula, Typesetter
-from gui.widgets import having
+from gui.widgets import Line, Text, beside, having
 from gui.workbench import Workbench
 
 LONGEST_TITLE = 140

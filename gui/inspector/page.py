@@ -12,7 +12,7 @@ from engine.nodes.loss import Loss, SquaredLoss
 from engine.nodes.settings import Settings
 from gui.inspector.editors import Editor
 from gui.inspector.form import Form, Subject
-from gui.inspector.parts import Text, column
+from gui.widgets import Text, column
 from gui.workbench import Workbench
 
 

@@ -10,10 +10,9 @@ from PySide6.QtWidgets import QApplication, QMenu, QScrollArea, QWidget
 from gui import theme
 from gui.actions import Action
 from gui.inspector.page import Page
-from gui.inspector.parts import Text, column
 from gui.inspector.pictures import Typesetter
 from gui.inspector.training_page import TrainingPage
-from gui.widgets import having
+from gui.widgets import Text, column, having
 from gui.workbench import Panel, Workbench
 
 

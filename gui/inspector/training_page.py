@@ -9,8 +9,8 @@ from engine.nodes.training import Training
 from gui import theme
 from gui.inspector.editors import Choice, Entry
 from gui.inspector.page import Page, prior_text
-from gui.inspector.parts import Line, Text, beside
 from gui.inspector.values import title_of
+from gui.widgets import Line, Text, beside
 from gui.workbench import Workbench
 
 _FIRST = ("optimizer", "learning_rate", "batch_size", "epochs", "l1", "l2", "patience", "schedule")

@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QFormLayout, QLineEdit, QSizePolicy, QWidget
 
 from engine.data.encoder import Coding
 from gui import theme
-from gui.inspector.parts import Combo, Line, as_tip
-from gui.widgets import having
+from gui.widgets import Combo, Line, as_tip, having
 
 INK_SIDE = 200
 STROKE_SHARE = 0.125

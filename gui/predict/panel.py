@@ -16,11 +16,10 @@ from gui import theme
 from gui.data.job import Job
 from gui.data.opening import ask_path
 from gui.data.tables import enlarged
-from gui.inspector.parts import Text, as_tip, beside, button, column
 from gui.predict.inputs import Pad, RowForm
 from gui.predict.result import Result
 from gui.shell.dialogs import ask_save_path
-from gui.widgets import having
+from gui.widgets import Text, as_tip, beside, button, column, having
 from gui.workbench import Workbench
 
 MOST_FIELDS = 300

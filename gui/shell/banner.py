@@ -1,12 +1,10 @@
 """A strip above the canvas for a message that must not be missed."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QPushButton, QToolButton
 
 from gui import theme
-from gui.plots.base import plain_label
-from gui.widgets import having
+from gui.widgets import Text, having
 
 LONGEST = 600
 
@@ -15,8 +13,7 @@ class Banner(QFrame):
     def __init__(self) -> None:
         super().__init__()
         having(self, objectName="banner", visible=False)
-        self.label = plain_label(tone="")
-        self.label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.label = Text()
         self._details = ""
         self._copy = QPushButton("Copy details")
         self._copy.clicked.connect(self._copy_details)
@@ -30,7 +27,7 @@ class Banner(QFrame):
         theme.events().changed.connect(self._restyle)
 
     def say(self, text: str, details: str = "") -> None:
-        self.label.setText(text if len(text) <= LONGEST else f"{text[:LONGEST]}…")
+        self.label.say(text if len(text) <= LONGEST else f"{text[:LONGEST]}…")
         self._details = details
         self._copy.setVisible(bool(details))
         self._restyle()

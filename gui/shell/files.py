@@ -222,6 +222,7 @@ class Files(QObject):
         try:
             saved = in_background(lambda: save_project(graph, state, path, supersedes=stamps), f"Saving {path.name}")
         except UserError as error:
+            self.said.emit(f"{path.name} was not saved.")
             self.warned.emit(str(error))
             return False
         self.path, self.title, self._on_disk = path, path.stem, _look_at(path)

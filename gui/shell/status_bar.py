@@ -1,34 +1,16 @@
 """The status bar: what is going on or in the way, the scores, and the parameter count."""
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QLabel, QProgressBar, QSizePolicy, QStatusBar, QToolButton
 
 from engine.live import messages as m
-from gui import theme
 from gui.document.document import Document
 from gui.link import TrainerLink
 from gui.waiting import progress
-from gui.widgets import having
+from gui.widgets import Line, having, set_tone
 
 MESSAGE_MS = 7000
 BUSY_AFTER_MS = 400
-
-
-class _Line(QLabel):
-    """Ends in an ellipsis where there is no room, and never asks the layout for more."""
-
-    def __init__(self) -> None:
-        super().__init__(textFormat=Qt.TextFormat.PlainText)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self.urgent = False
-
-    def paintEvent(self, _: QPaintEvent) -> None:
-        with QPainter(self) as painter:
-            area = self.rect().adjusted(6, 0, 0, 0)
-            painter.setPen(theme.theme().error if self.urgent else theme.theme().muted)
-            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
-            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 
 class StatusBar(QStatusBar):
@@ -39,7 +21,9 @@ class StatusBar(QStatusBar):
         self._trouble = False
         self._own_work = m.Busy(None)
         """The window's, which goes before the trainer's."""
-        self.line, self.scores, self.parameters = _Line(), QLabel(indent=8), QLabel(indent=8)
+        self.line, self.scores, self.parameters = Line(), QLabel(indent=8), QLabel(indent=8)
+        self.line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.setContentsMargins(6, 0, 0, 0)
         self.parameters.setProperty("tone", "muted")
         self.parameters.setContentsMargins(0, 0, 8, 0)
         self.bar = having(QProgressBar(), textVisible=False, maximumWidth=140, maximumHeight=10, visible=False)
@@ -97,7 +81,8 @@ class StatusBar(QStatusBar):
         trouble = bool(status.diverged or (status.training and waiting))
         if trouble and not self._trouble:
             self._message = ""
-        self._trouble, self.line.urgent = trouble, trouble and not (busy or self._message)
+        self._trouble = trouble
+        set_tone(self.line, "error" if trouble and not (busy or self._message) else "muted")
         self.line.setText((work.text if busy else None) or self._message or waiting or status.outcome or hint)
         self.scores.setText(status.scores)
 

@@ -12,8 +12,7 @@ from engine.nodes.settings import SettingInfo
 from engine.sweep.request import Axis, axis_of, refusal, settings_of
 from engine.sweep.values import MOST_VALUES, suggested_values, value_text
 from gui import theme
-from gui.inspector.parts import Combo, Line, beside
-from gui.widgets import having
+from gui.widgets import Combo, Line, beside, having
 
 Name = tuple[str, str]
 """A node's id or "training", and one of its settings."""

@@ -7,8 +7,8 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem
 from engine.sweep.table import Row, Table, score_text
 from engine.sweep.values import value_text
 from gui import theme
-from gui.inspector.parts import as_tip
 from gui.plots.boundary_plot import BoundaryPlot
+from gui.widgets import as_tip
 
 PICTURE = QSize(112, 92)
 DETAIL = 2

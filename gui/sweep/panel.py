@@ -14,7 +14,6 @@ from engine.sweep.table import Row, Table
 from engine.sweep.winner import final_graph, in_place_of
 from engine.training.predictions import csv_text
 from gui import theme
-from gui.inspector.parts import Combo, Line, Text, as_tip, beside, button, column
 from gui.shell.dialogs import ask_save_path, choose
 from gui.sweep.fits import Fits
 from gui.sweep.keeping import Keeping
@@ -22,7 +21,7 @@ from gui.sweep.runner import Runner
 from gui.sweep.scores_plot import TITLES, ScoresPlot
 from gui.sweep.scores_table import ScoresTable
 from gui.sweep.setup import OPEN_GRAPH, SetupDialog
-from gui.widgets import having
+from gui.widgets import Combo, Line, Text, as_tip, beside, button, column, having
 from gui.workbench import Workbench
 
 HEIGHT = 350

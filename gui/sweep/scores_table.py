@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTableView
 from engine.sweep.table import Row, Table, score_text
 from engine.sweep.values import value_text
 from gui import theme
-from gui.inspector.parts import as_tip
+from gui.widgets import as_tip
 
 ORDER = Qt.ItemDataRole.UserRole
 WIDEST = 150

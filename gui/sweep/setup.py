@@ -21,9 +21,8 @@ from engine.graph.document import Graph
 from engine.graph.file import SUFFIX, read_graph
 from engine.sweep.request import Folds, Request, check, refusal
 from engine.sweep.workers import cores
-from gui.inspector.parts import Combo, Line, Text, beside, button, column
 from gui.sweep.axis_editor import AxisEditor, Name, variable_settings
-from gui.widgets import having
+from gui.widgets import Combo, Line, Text, beside, button, column, having
 from gui.workbench import Workbench
 
 OPEN_GRAPH = "this graph"
