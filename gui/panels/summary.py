@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from engine.graph.analysis import Analysis
 from engine.ir.schema import shape_text
+from engine.training.budget import bytes_text
 from engine.training.predictions import as_text
 from gui import theme
 from gui.document.document import Document
@@ -52,11 +53,6 @@ def summary(analysis: Analysis) -> dict[str | None, Line]:
     return {None: ("Total", "", "", totals[0], totals[1], totals[2], totals[3]), **lines} if lines else {}
 
 
-def size_text(size: int) -> str:
-    power = min(4, (len(str(size)) - 1) // 3)
-    return f"{size / 1000**power:,.{min(power, 1)}f} {('B', 'kB', 'MB', 'GB', 'TB')[power]}"
-
-
 class _Model(QAbstractTableModel):
     def __init__(self) -> None:
         super().__init__()
@@ -81,7 +77,7 @@ class _Model(QAbstractTableModel):
             value = line[place]
             if isinstance(value, str) or not value:
                 return value or "–" * (place >= _FIRST_NUMBER)
-            return size_text(value) if place >= _FIRST_SIZE else f"{value:,}"
+            return bytes_text(value) if place >= _FIRST_SIZE else f"{value:,}"
         if role == Role.ForegroundRole and key is not None and key not in self.running:
             return theme.theme().muted
         if role == Role.FontRole and key is None:
