@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -117,4 +118,8 @@ def _row(candidate: Candidate, row: _Row) -> Row:
     )
     if row.status == "done" and not {"loss", "loss_se"} <= train.keys() & validation.keys():
         raise UserError("A row has no loss.")
+    if any(value < 0 for name, value in (*train.items(), *validation.items()) if name.endswith("_se")):
+        raise UserError("A standard error is negative.")
+    if any(isinstance(value, int) and abs(value) > sys.float_info.max for value in candidate.settings.values()):
+        raise UserError("A value is too large.")
     return Row(candidate, row.status, row.message, train, validation, row.parameters, row.best_epoch)

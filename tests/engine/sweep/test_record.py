@@ -47,3 +47,11 @@ def test_one_saved_while_running_keeps_its_finished_rows(record):
 def test_a_damaged_one_is_told_of_in_a_sentence(record, damage):
     with pytest.raises(UserError, match="is damaged"):
         record_of(reopened(record, **damage))
+
+
+def test_numbers_that_could_not_be_drawn_count_as_damage(record):
+    rows, axes = (to_entry(record)[name] for name in ("rows", "axes"))
+    rows[0]["train"]["loss_se"], axes[0]["values"][0] = -1, 10**400
+    for damage in {"rows": rows}, {"axes": axes}:
+        with pytest.raises(UserError, match="is damaged"):
+            record_of(reopened(record, **damage))
