@@ -5,16 +5,16 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSpinBox, QVBoxLayout, QWidget
 
-from gui.inspector import parts
+from gui import widgets
 from gui.widgets import having
 
 
 def button(text: str, tip: str, run: Callable[[], object]) -> QPushButton:
-    return having(parts.button(text, run), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
+    return having(widgets.button(text, run), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus)
 
 
 def combo(tip: str, items: Sequence[str] = ()) -> QComboBox:
-    made = having(parts.Combo(), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus, minimumContentsLength=8)
+    made = having(widgets.Combo(), toolTip=tip, focusPolicy=Qt.FocusPolicy.TabFocus, minimumContentsLength=8)
     made.addItems(items)
     return made
 
