@@ -221,3 +221,11 @@ def test_a_note_being_written_survives_an_edit_from_elsewhere(open_editor):
     editor.document.set_training({"epochs": 3})
     editor.keys("Esc")
     assert editor.node("about").settings == {"text": "Keep this"}
+
+
+@pytest.mark.parametrize(("typed", "rate"), [("0,25", 0.25), ("20%", 0.2), (".1", 0.1)])
+def test_a_card_reads_a_value_as_the_inspector_does(open_editor, typed, rate):
+    editor = open_editor(chain(drop="dropout"))
+    editor.select("drop")
+    editor.search(typed, key="Return")
+    assert editor.node("drop").settings == {"rate": rate}
