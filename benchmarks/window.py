@@ -166,12 +166,13 @@ def training(driver: Driver, path: Path, view: str, rounds: int) -> None:
         idle = frames(driver)
         driver.window.train_bar.control("train")
         driver.wait(seconds=0.3)
-        rows.append((idle, rate(driver), frames(driver)))
+        ours, busy = rate(driver), frames(driver)
         driver.window.train_bar.control("pause")
         driver.wait(lambda: driver.link.settled)
         driver.wait(seconds=0.2)
-    idle, ours, busy = np.median(rows, axis=0)
-    share = ours / command_rate(path, max(1, round(ours * RATE_SECONDS)))
+        rows.append((idle, busy, ours, command_rate(path, max(1, round(ours * RATE_SECONDS)))))
+    idle, busy, ours, command = np.median(rows, axis=0)
+    share = ours / command
     print(
         f"| {path.stem} | {view} | {busy:.1f} | {idle:.1f} | {busy / idle:.2f} | {ours:,.0f} | {share:.0%} |",
         flush=True,
