@@ -4,7 +4,7 @@ from pathlib import Path
 
 from engine.errors import UserError
 from engine.files import require_writable
-from engine.training.model_file import SUFFIX, Model, stamp_at, write_model
+from engine.training.model_file import SUFFIX, Model, Saved, stamp_at, write_model
 from engine.training.project import is_model
 from engine.training.set_aside import set_aside
 
@@ -19,6 +19,10 @@ def check_destination(out: Path) -> None:
     stamp_at(out)
 
 
+def backup_note(path: Path, saved: Saved) -> list[str]:
+    return [f"The model that was at {path} is kept as {saved.backup}."] if saved.backup else []
+
+
 class Destination:
     def __init__(self, path: Path, notes: list[str], stamp: str = "") -> None:
         """`stamp` is that of the model which the run goes on from. Backups are told of in `notes`."""
@@ -27,8 +31,7 @@ class Destination:
     def write(self, model: Model) -> None:
         saved = write_model(model, self._path, supersedes=[self._stamp])
         self._stamp = saved.stamp
-        if saved.backup:
-            self._notes.append(f"The model that was at {self._path} is kept as {saved.backup}.")
+        self._notes += backup_note(self._path, saved)
 
     def write_last(self, model: Model) -> None:
         """There will be no other chance, so a model that cannot go where it should is set aside."""

@@ -9,9 +9,7 @@ from engine.cli.output import Result, progress_bar
 from engine.errors import UserError
 from engine.exchange.design import Design
 from engine.exchange.export import export_data, export_network, spare_the_data
-from engine.graph.file import SUFFIX
 from engine.graph.structure import Structure
-from engine.training.project import is_model
 from engine.training.setup import load_data
 
 
@@ -30,8 +28,6 @@ def run(options: argparse.Namespace) -> Result:
     model, out = open_trained(options), options.out
     if out.is_dir():
         raise UserError(f"{out} is a folder: give --out the name of a file.")
-    if is_model(out) or out.suffix.lower() == SUFFIX:
-        raise UserError(f"{out.name} would pass for one of Gradwire's own files: choose another ending for --out.")
     structure = Structure(model.graph)
     spare_the_data(model.graph, out)
     if options.to == "data":

@@ -4,13 +4,13 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from engine.cli.destination import check_destination
+from engine.cli.destination import Destination, check_destination
 from engine.cli.options import with_assignments
 from engine.cli.output import Result
 from engine.exchange.onnx_in.model import LOSSES, import_onnx
 from engine.graph.layout import arrange
 from engine.ir.schema import shape_text
-from engine.training.model_file import SUFFIX, Model, write_model
+from engine.training.model_file import SUFFIX, Model
 
 CARD = (128, 152)
 """Room for the tallest card. Only the window knows their true sizes."""
@@ -33,8 +33,7 @@ def run(options: argparse.Namespace) -> Result:
     analysis, shape = model.analysis(), model.state.encoder.schema.x_shape
     analysis.require_sound()
     notes = list(imported.notes)
-    if backup := write_model(model, out).backup:
-        notes.append(f"The model that was at {out} is kept as {backup}.")
+    Destination(out, notes).write(model)
     parameters = analysis.total_parameters
     return Result(
         {"model": str(out), "nodes": len(graph), "parameters": parameters, "input": shape, "notes": notes},

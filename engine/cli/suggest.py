@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from engine.cli.destination import backup_note
 from engine.cli.options import change, value_of, with_assignments
 from engine.cli.output import Result, progress_bar
 from engine.data import guesses, roles
@@ -47,9 +48,7 @@ def run(options: argparse.Namespace) -> Result:
         dataset = load_data(Structure(graph), report=report)
     analysis = Analysis(graph, dataset.schema)
     analysis.require_sound()
-    notes += dataset.notes
-    if backup := save_project(graph, None, out).backup:
-        notes.append(f"The model that was at {sibling(out)} is kept as {backup}.")
+    notes += [*dataset.notes, *backup_note(sibling(out), save_project(graph, None, out))]
     targets, parameters = dataset.schema.targets, analysis.total_parameters
     kind = count(facts.classes, "class", "classes") if facts.classes else facts.task
     lines = [

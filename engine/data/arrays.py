@@ -3,29 +3,32 @@
 import math
 import zipfile
 import zlib
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
 from tokenize import TokenError
+from typing import IO
 
 import numpy as np
 
+from engine.data.column import Column
 from engine.data.encoder import numbered
+from engine.data.limits import check_size, check_width
 from engine.data.progress import Progress
-from engine.data.source import TEST, TRAIN, VALIDATION, Column, Source, check_size, check_width
-from engine.data.threads import each, watched
+from engine.data.source import TEST, TRAIN, VALIDATION, Source
+from engine.data.threads import ahead, each, watched
 from engine.data.words import names
 from engine.errors import UserError
-from engine.ir.schema import shape_text
+from engine.ir.schema import Shape, shape_text
 from engine.machine import require_room
 
 _SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 _MAX_BYTES = 8 << 30
-_BLOCK = 100_000
-"""Values that are turned from rows to columns at a time, within the processor's cache."""
+_STRETCH, _TILE = 500_000, 30_000
+"""Values that are read at a time, and that are turned from rows to columns within the processor's cache."""
 
 
 def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
-    arrays = watched(partial(_load, path), f"Reading {path.name}", progress)
+    arrays = _load(path, progress)
     if len(arrays) == 1:
         arrays = {"x": next(iter(arrays.values()))}
     endings = [ending for ending in _SIDES if f"x{ending}" in arrays]
@@ -61,36 +64,72 @@ def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
     )
 
 
-def _load(path: Path) -> dict[str, np.ndarray]:
+def _load(path: Path, progress: Progress) -> dict[str, np.ndarray]:
     try:
         loaded = np.load(path, allow_pickle=False, mmap_mode="r")
         if isinstance(loaded, np.ndarray):
             check_size(loaded.size, path.name, each=loaded.itemsize)
-            return {"x": np.array(loaded)}
+            return {"x": loaded if loaded.ndim == 2 else np.array(loaded)}  # A table is copied into columns.
         with loaded:
             if (size := sum(entry.file_size for entry in loaded.zip.infolist())) > _MAX_BYTES:
                 raise UserError(f"{path.name} unpacks to more than the limit of {_MAX_BYTES >> 30} GB.")
             require_room(size, path.name)
             known = {stem + ending for stem in "xy" for ending in _SIDES}
             wanted = [key for key in loaded.files if key.lower() in known] or loaded.files
-            return {key.lower(): np.asarray(loaded[key]) for key in wanted}
+            return {key.lower(): _member(loaded, key, path.name, progress) for key in wanted}
     except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         if "object" in str(error).lower() and "pickled" not in str(error):
             raise UserError(f"{path.name} holds Python objects, which are never loaded: save plain arrays.") from None
         raise UserError(f"{path.name} is not a NumPy file, or is damaged.") from None
 
 
+def _member(archive: np.lib.npyio.NpzFile, key: str, name: str, progress: Progress) -> np.ndarray:
+    if key.lower().startswith("x") and archive.zip and f"{key}.npy" in archive.zip.namelist():
+        with archive.zip.open(f"{key}.npy") as file:
+            if (table := _large_table(file, name, progress)) is not None:
+                return table
+    return watched(lambda: np.asarray(archive[key]), f"Reading {name}", progress)
+
+
+def _large_table(file: IO[bytes], name: str, progress: Progress) -> np.ndarray | None:
+    """It is turned into columns as it unpacks, and so never held twice. None for any other array."""
+    if np.lib.format.read_magic(file) != (1, 0):
+        return None
+    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
+    if len(shape) != 2 or math.prod(shape) <= _STRETCH or dtype.kind not in "biuf" or by_columns:
+        return None
+    (rows, width), step = shape, _STRETCH // shape[1] + 1
+    sizes = (min(step, rows - start) for start in range(0, rows, step))
+    parts = (np.frombuffer(file.read(size * width * dtype.itemsize), dtype).reshape(size, width) for size in sizes)
+    return _turned(parts, shape, step, name, progress)
+
+
+def _turned(parts: Iterable[np.ndarray], shape: Shape, step: int, name: str, progress: Progress) -> np.ndarray:
+    """Stretches of `step` rows, as one table of float64 that is stored column by column."""
+    check_size(math.prod(shape), name)
+    table, tile = np.empty(shape, order="F"), max(16, _TILE // shape[1])
+
+    def turn(numbered_part: tuple[int, np.ndarray]) -> float:
+        place, part = numbered_part
+        rows = table[place * step :][: len(part)]
+        for start in range(0, len(part), tile):
+            rows[start : start + tile] = part[start : start + tile]
+        return place * step / len(table)
+
+    for share in ahead(turn, enumerate(parts)):
+        progress(f"Reading {name}", share)
+    return table
+
+
 def _columns(stem: str, values: np.ndarray, name: str, progress: Progress) -> list[Column]:
     width = math.prod(values.shape[1:])
     check_width(width, f'"{stem}" in {name}')
-    check_size(values.size, name)
-    rows, by_column, step = values.reshape(len(values), width), np.empty((width, len(values))), _BLOCK // width + 1
-
-    def turn(start: int) -> None:
-        by_column[:, start : start + step] = rows[start : start + step].T
-
-    each(turn, range(0, len(rows), step), len(rows), "Reading the columns", progress)
-    named = list(zip(numbered(stem, width), by_column, strict=True))
+    rows, step = values.reshape(len(values), width), _STRETCH // width + 1
+    if not (rows.flags.f_contiguous and rows.flags.writeable and rows.dtype == np.float64):
+        rows = _turned(
+            (rows[start : start + step] for start in range(0, len(rows), step)), rows.shape, step, name, progress
+        )
+    named = list(zip(numbered(stem, width), rows.T, strict=True))
     return each(lambda column: Column.of_numbers(*column), named, len(rows), "Reading the columns", progress)
 
 

@@ -9,8 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from engine.data.arrays import as_images
+from engine.data.column import Column
+from engine.data.limits import check_size
 from engine.data.progress import Progress
-from engine.data.source import TEST, TRAIN, Column, Source, check_size
+from engine.data.source import TEST, TRAIN, Source
 from engine.errors import UserError
 
 _IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

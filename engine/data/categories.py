@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import MISSING
-from engine.data.source import Column
+from engine.data.column import Column
 from engine.data.words import names, quote
 
 MOST_RESPELT = 1000

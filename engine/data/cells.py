@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import polars as pl
 
-from engine.data.source import Kind
+from engine.data.column import Kind
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 NO_NUMBER = (*MISSING, "-", "--", "–", "—", ".", "..", "na", "n.a.", "None", "none", "NAN", "NaT")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import NO_NUMBER
-from engine.data.source import SECONDS_A_DAY
+from engine.data.column import SECONDS_A_DAY
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
 _TIME = (

@@ -10,8 +10,9 @@ from engine.data.dialect import SEPARATORS, Dialect, find_separator, lines_of, r
 from engine.data.gather import Gatherer
 from engine.data.large_text import read_large
 from engine.data.layout import SAMPLE_ROWS
+from engine.data.limits import check_width
 from engine.data.progress import Progress
-from engine.data.source import Source, check_width
+from engine.data.source import Source
 from engine.data.tables import assemble
 from engine.data.text_file import TextFile
 from engine.data.words import count

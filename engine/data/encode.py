@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from engine.data import roles
+from engine.data.column import Column
 from engine.data.encoder import Coding, Encoder
 from engine.data.match import as_trained, match_columns, match_images, match_pixels
 from engine.data.progress import Progress, silent
 from engine.data.read import read_source
 from engine.data.select import stray_note
-from engine.data.source import Column, Source
+from engine.data.source import Source
 from engine.data.transform import category_codes, matrix
 from engine.data.words import count, names, quote
 from engine.errors import UserError

@@ -6,10 +6,12 @@ from typing import Literal
 
 import numpy as np
 
+from engine.data.column import Column
 from engine.data.encoder import Coding, Encoder, Pixels
+from engine.data.painted import painted_classes
 from engine.data.progress import Progress
 from engine.data.select import Selection
-from engine.data.source import Column, Source
+from engine.data.source import Source
 from engine.data.threads import each
 from engine.data.words import count, names, quote
 from engine.errors import UserError
@@ -74,13 +76,8 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
     )
 
 
-def painted_classes(settings: DataSettings) -> list[str]:
-    labels = [point[-1] for point in settings.painted or () if point]
-    return [label if isinstance(label, str) else f"{label:.15g}" for label in labels]
-
-
 def _numbers(column: Column, train: np.ndarray, standardize: bool, keep_flags: bool) -> Coding:
-    values = column.stored.take(train, mode="wrap")  # Spares the check of bounds.
+    values = column.stored.take(train, mode="clip")  # Spares the check of bounds.
     if np.isnan(low := values.min()):
         values = values[~np.isnan(values)]
         if not len(values):

@@ -11,8 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
+from engine.data.column import Column
+from engine.data.limits import check_size
 from engine.data.progress import Progress
-from engine.data.source import TEST, TRAIN, VALIDATION, Column, Source, check_size
+from engine.data.source import TEST, TRAIN, VALIDATION, Source
 from engine.data.words import count, names, some
 from engine.errors import UserError
 

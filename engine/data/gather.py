@@ -6,19 +6,7 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import Cells, Grid
-from engine.data.source import check_size
-
-TEXT_BYTES = 16
-"""For a cell of text, beside its letters."""
-_VALUE_BYTES = 8 + 4
-"""As read, and as encoded."""
-_ROW_BYTES = 100
-"""For hashing and splitting."""
-
-
-def check_table(rows: float, width: int, text: float, name: str, advice: str = "") -> None:
-    """With what follows the reading too, so that a refusal comes at once. `text` is its bytes in a row."""
-    check_size(int(rows * width), name, advice, each=_VALUE_BYTES + (text + _ROW_BYTES) / max(width, 1))
+from engine.data.limits import TEXT_BYTES, check_table
 
 
 class Gatherer:

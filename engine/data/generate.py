@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from engine.data.source import Column, Source
+from engine.data.column import Column
+from engine.data.source import Source
 from engine.errors import UserError
 
 _SEED = 20_240_229

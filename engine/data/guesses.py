@@ -7,7 +7,8 @@ from typing import Literal
 import numpy as np
 
 from engine.data import roles
-from engine.data.source import Column, Source
+from engine.data.column import Column
+from engine.data.source import Source
 from engine.nodes.source import DataSettings
 
 SAMPLE = 100_000

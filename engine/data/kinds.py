@@ -8,6 +8,7 @@ import polars as pl
 
 from engine.data.categories import MOST_RESPELT, Varied, categories, coded, places_in
 from engine.data.cells import MISSING, NO_NUMBER, Cells, Conventions
+from engine.data.column import Column, Doubt, Kind
 from engine.data.dates import DATE_LIKE, read_dates
 from engine.data.numerals import (
     FEW_STRAYS,
@@ -20,7 +21,6 @@ from engine.data.numerals import (
     trimmed,
 )
 from engine.data.progress import Progress
-from engine.data.source import Column, Doubt, Kind
 from engine.data.threads import each
 from engine.data.words import quote
 

@@ -1,24 +1,21 @@
-"""Finding the table in a grid of cells: what stands above it, its header, and what trails below it."""
+"""Finding the table in a grid of cells: what stands above it, and its header."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-import polars as pl
 
-from engine.data.cells import MISSING, NO_NUMBER, Grid
+from engine.data.cells import MISSING, NO_NUMBER
 from engine.data.dates import DATE_LIKE
 from engine.data.numerals import NUMBER_LIKE
-from engine.data.words import count, quote, some
+from engine.data.words import count, quote
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200
 _VALUE = re.compile(f"{NUMBER_LIKE}|{DATE_LIKE}|[+-]?(?i:inf|infinity)")
-_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale?|average|mean):?")
 _UNIT = re.compile(r"[\[(].*[\])]|.{0,5}")
 
 
@@ -45,10 +42,10 @@ def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None) -> Layo
         return Layout(None, len(grid), ())
     places = list(rows)
     body = [rows[place] for place in places[len(places) // 2 :] if not is_remark(rows[place])] or [rows[places[-1]]]
-    typed = [column for column in range(max(map(len, body))) if _holds_values(body, column)]
-    usual = float(np.median([_filled(row) for row in body]))
+    typed = [column for column in range(max(map(len, body))) if holds_values(body, column)]
+    usual = float(np.median([filled(row) for row in body]))
     # A title or a line of export details is much narrower than the table.
-    wide = [place for place in places if _filled(rows[place]) > usual / 2 and not is_remark(rows[place])] or places
+    wide = [place for place in places if filled(rows[place]) > usual / 2 and not is_remark(rows[place])] or places
     if skip_rows is not None:
         wide = places
     first_data = next((place for place in wide if _words(rows[place], typed) == 0), wide[-1] + 1)
@@ -75,11 +72,11 @@ def is_remark(row: Row) -> bool:
     return bool(row) and row[0].startswith(("# ", "##", "//", "% ", "sep=", "```")) and not row[0].startswith("# of ")
 
 
-def _filled(row: Row) -> int:
+def filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-def _holds_values(body: Sequence[Row], column: int) -> bool:
+def holds_values(body: Sequence[Row], column: int) -> bool:
     cells = [row[column] for row in body[-30:] if column < len(row) and row[column] not in NO_NUMBER]
     return 2 * sum(map(is_value, cells)) > len(cells)
 
@@ -136,56 +133,3 @@ def _skipped(places: Sequence[int], rows: dict[int, list[str]], where: str) -> t
     if not places:
         return ()
     return (f"Skipped {count(len(places), 'row')} {where}: {quote(' '.join(rows[places[0]]))}.",)
-
-
-def column_names(header: Row | None, width: int, notes: list[str]) -> list[str]:
-    """A different name for each column, without padding."""
-    written = [" ".join(unicodedata.normalize("NFC", name).split()) for name in header or ()][:width]
-    written += [""] * (width - len(written))
-    taken, found, renamed = set(written), dict[str, None](), []
-    for place, name in enumerate(written):
-        unique = stem = name or f"column_{place + 1}"
-        copy = 1
-        while unique in found or (unique != name and unique in taken):
-            copy += 1
-            unique = f"{stem}_{copy}"
-        if name and unique != name:
-            renamed.append(quote(unique))
-        found[unique] = None
-    if renamed:
-        notes.append(f"Repeated column names became {some(renamed)}.")
-    return list(found)
-
-
-def data_rows(grid: Grid, layout: Layout, notes: list[str]) -> np.ndarray:
-    """Which rows are data: not empty rows, the header again, remarks, or totals and footnotes at the end."""
-    columns, header, first_line = grid.columns, layout.header, layout.start + 1
-    keep = ~grid.blank
-    if keep.any() and (inside := np.flatnonzero(grid.blank[keep.argmax() : len(keep) - keep[::-1].argmax()])).size:
-        example = first_line + keep.argmax() + inside[0]
-        notes.append(f"Skipped {count(len(inside), 'empty row')}, such as row {example}.")
-
-    def row(place: int) -> list[str]:
-        return [cells[place] for cells in columns]
-
-    if len(columns) > 1:
-        odd = columns[0].matching(rf"^\s*(# |```|{pl.escape_regex(header[0]) if header else '# '}\s*$)")[:2000]
-        again = [at for at in odd if header and row(at)[:9] == header[:9]]
-        remarks = [at for at in odd if columns[0][at].startswith(("# ", "```")) and _filled(row(at)) == 1]
-        for places, what in (again, "the header is repeated"), (remarks, "there is only a remark"):
-            if places := [place for place in places if keep[place]]:
-                keep[places] = False
-                notes.append(f"Skipped {count(len(places), 'row')} where {what}, such as row {first_line + places[0]}.")
-    last = np.flatnonzero(keep)[-12:]
-    tail = [row(place) for place in last]
-    typed = [at for at in range(len(columns)) if _holds_values(tail, at)]
-    for at in range(len(last) - 1, 1, -1):
-        label = next(filter(None, tail[at]), "")
-        column = tail[at].index(label)
-        is_total = _TOTAL.fullmatch(label) and len(columns[column].matching(rf"^\s*{label}\s*$")) == 1
-        is_note = len(columns) > 2 and _filled(tail[at]) == 1 and column == 0 and not is_value(label)
-        if not (is_total or (is_note and (0 in typed or " " in label) and label not in NO_NUMBER)):
-            break
-        keep[last[at]] = False
-        notes.append(f"Skipped row {first_line + last[at]}, below the table: {quote(label)}.")
-    return keep

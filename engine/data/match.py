@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
+from engine.data.column import Column
 from engine.data.encoder import Coding, Encoder
 from engine.data.pixel_tables import find_pixels, with_pixels
 from engine.data.progress import Progress
 from engine.data.roles import loose
-from engine.data.source import Column, Source
+from engine.data.source import Source
 from engine.data.words import count, names
 from engine.errors import UserError
 from engine.ir.schema import shape_text

@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import Cells, Conventions, Grid, blank_rows
-from engine.data.gather import TEXT_BYTES, check_table
+from engine.data.column import SECONDS_A_DAY
 from engine.data.layout import Layout
+from engine.data.limits import TEXT_BYTES, check_table, check_width
 from engine.data.progress import Progress
-from engine.data.source import SECONDS_A_DAY, Source, check_width
+from engine.data.source import Source
 from engine.data.tables import assemble
 from engine.data.threads import each
 from engine.data.words import quote
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
 
-_STEP_VALUES, _MOST_STEPS = 5_000_000, 64
+_STEP_VALUES, _MOST_STEPS = 12_000_000, 64
 """Each step reads the file's index again."""
 
 

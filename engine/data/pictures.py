@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from engine.data.limits import check_size
 from engine.data.progress import Progress
-from engine.data.source import check_size
 from engine.machine import require_room
 
 _FORMATS = ("JPEG", "PNG", "PPM", "BMP", "TIFF", "GIF", "WEBP")

@@ -8,8 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from engine.data.arrays import as_images
+from engine.data.column import Column
 from engine.data.roles import named_targets
-from engine.data.source import Column, Source
+from engine.data.source import Source
 from engine.data.words import count, quote
 from engine.errors import UserError
 from engine.ir.schema import Shape, shape_text

@@ -70,6 +70,11 @@ class Plan:
 
 def make_plan(selection: Selection, settings: DataSettings, progress: Progress) -> Plan:
     rows, notes = len(selection), list[str]()
+    strata = split.strata_of(selection.target, rows)
+    seed = settings.split_seed if settings.split == "random" else None
+    # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
+    usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
+    early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
     hashes = selection.image_hashes
     if hashes is None:
         hashes = split.row_hashes(selection.features, rows, progress)
@@ -78,8 +83,6 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     copies = None if selection.source.form == "generated" else split.copies(hashes, selection.features)
     groups = _groups(selection)
     units = split.merge(groups, copies)
-    strata = split.strata_of(selection.target, rows)
-    seed = settings.split_seed if settings.split == "random" else None
 
     sides = np.full(rows, TRAIN, np.int8) if selection.sides is None else selection.sides.copy()
     _separate_given(sides, copies, groups, notes)
@@ -93,7 +96,10 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     if (test or validation) and len(free) < MIN_ROWS_TO_SPLIT:
         notes.append(f"With only {count(len(free), 'row')}, there are too few to split: all of them train.")
     elif test or validation:
-        drawn = split.draw(strata[free], None if units is None else units[free], test, validation, seed)
+        if usual and units is None:
+            drawn = early()
+        else:
+            drawn = split.draw(strata[free], None if units is None else units[free], test, validation, seed)
         if any(share and side not in drawn for side, share in ((TEST, test), (VALIDATION, validation))):
             name = "different rows" if selection.group is None else f"groups in {quote(selection.group.name)}"
             raise UserError(f"There are too few {name} to keep some aside.")

@@ -6,10 +6,11 @@ from typing import Literal
 import numpy as np
 
 from engine.data import guesses, roles
+from engine.data.column import Column
 from engine.data.progress import Progress, silent
 from engine.data.read import read
 from engine.data.select import stray_note
-from engine.data.source import Column, Source
+from engine.data.source import Source
 from engine.data.threads import each
 from engine.errors import UserError
 from engine.ir.schema import Shape

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from engine.data.source import Column, Source
+from engine.data.column import Column
+from engine.data.source import Source
 from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.nodes.settings import suggestion

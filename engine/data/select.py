@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.data import roles
-from engine.data.source import TEST, TRAIN, Column, Kind, Source
+from engine.data.column import Column, Kind
+from engine.data.source import TEST, TRAIN, Source
 from engine.data.words import count, names, quote, some
 from engine.errors import UserError
 from engine.ir.schema import TargetUse, shape_text

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
+from engine.data.column import Column
 from engine.data.progress import Progress, silent
-from engine.data.source import TEST, TRAIN, VALIDATION, Column
+from engine.data.source import TEST, TRAIN, VALIDATION
 from engine.data.threads import each
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import MISSING, Cells, Conventions
+from engine.data.column import Column
 from engine.data.kinds import type_columns
 from engine.data.numerals import EITHER_MARK, LOSES_DIGITS, MARKS, only_slips, plainly
 from engine.data.progress import silent
-from engine.data.source import Column
 
 
 @dataclass(frozen=True)

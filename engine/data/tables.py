@@ -1,19 +1,26 @@
 """From a grid of cells to a table of named, typed columns."""
 
-import numpy as np
+import re
+import unicodedata
 
-from engine.data.cells import Conventions, Grid
+import numpy as np
+import polars as pl
+
+from engine.data.cells import NO_NUMBER, Conventions, Grid
 from engine.data.kinds import type_columns
-from engine.data.layout import Layout, column_names, data_rows
+from engine.data.layout import Layout, Row, filled, holds_values, is_value
 from engine.data.progress import Progress
 from engine.data.source import Source
+from engine.data.words import count, quote, some
 from engine.errors import UserError
+
+_TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale?|average|mean):?")
 
 
 def assemble(name: str, grid: Grid, layout: Layout, conventions: Conventions, progress: Progress) -> Source:
     """The grid starts at the layout's first row of data."""
     notes, cells = list(layout.notes), grid.columns
-    rows = np.flatnonzero(data_rows(grid, layout, notes) if cells else ())
+    rows = np.flatnonzero(_data_rows(grid, layout, notes) if cells else ())
     if not len(rows):
         raise UserError(f"{name} has no rows of data.")
     if len(rows) < len(grid.blank):
@@ -25,7 +32,7 @@ def assemble(name: str, grid: Grid, layout: Layout, conventions: Conventions, pr
         # An empty column inside a table with no header still holds a place.
         used = list(range(used[0], used[-1] + 1)) if used else list(range(len(cells)))
         notes.append(f"{name} has no header, so its columns are named column_1 to column_{len(used)}.")
-    titles = column_names([header[place] for place in used], len(used), notes)
+    titles = _column_names([header[place] for place in used], len(used), notes)
     named = {title: cells[place] for place, title in zip(used, titles, strict=True)}
     columns = type_columns(named, conventions, notes, progress)
     order = conventions.choice(["day_first", "month_first"])
@@ -37,3 +44,56 @@ def assemble(name: str, grid: Grid, layout: Layout, conventions: Conventions, pr
         date_order="day_first" if order == "day_first" else "month_first" if order else "auto",
         notes=tuple(notes),
     )
+
+
+def _column_names(header: Row | None, width: int, notes: list[str]) -> list[str]:
+    """A different name for each column, without padding."""
+    written = [" ".join(unicodedata.normalize("NFC", name).split()) for name in header or ()][:width]
+    written += [""] * (width - len(written))
+    taken, found, renamed = set(written), dict[str, None](), []
+    for place, name in enumerate(written):
+        unique = stem = name or f"column_{place + 1}"
+        copy = 1
+        while unique in found or (unique != name and unique in taken):
+            copy += 1
+            unique = f"{stem}_{copy}"
+        if name and unique != name:
+            renamed.append(quote(unique))
+        found[unique] = None
+    if renamed:
+        notes.append(f"Repeated column names became {some(renamed)}.")
+    return list(found)
+
+
+def _data_rows(grid: Grid, layout: Layout, notes: list[str]) -> np.ndarray:
+    """Which rows are data: not empty rows, the header again, remarks, or totals and footnotes at the end."""
+    columns, header, first_line = grid.columns, layout.header, layout.start + 1
+    keep = ~grid.blank
+    if keep.any() and (inside := np.flatnonzero(grid.blank[keep.argmax() : len(keep) - keep[::-1].argmax()])).size:
+        example = first_line + keep.argmax() + inside[0]
+        notes.append(f"Skipped {count(len(inside), 'empty row')}, such as row {example}.")
+
+    def row(place: int) -> list[str]:
+        return [cells[place] for cells in columns]
+
+    if len(columns) > 1:
+        odd = columns[0].matching(rf"^\s*(# |```|{pl.escape_regex(header[0]) if header else '# '}\s*$)")[:2000]
+        again = [at for at in odd if header and row(at)[:9] == header[:9]]
+        remarks = [at for at in odd if columns[0][at].startswith(("# ", "```")) and filled(row(at)) == 1]
+        for places, what in (again, "the header is repeated"), (remarks, "there is only a remark"):
+            if places := [place for place in places if keep[place]]:
+                keep[places] = False
+                notes.append(f"Skipped {count(len(places), 'row')} where {what}, such as row {first_line + places[0]}.")
+    last = np.flatnonzero(keep)[-12:]
+    tail = [row(place) for place in last]
+    typed = [at for at in range(len(columns)) if holds_values(tail, at)]
+    for at in range(len(last) - 1, 1, -1):
+        label = next(filter(None, tail[at]), "")
+        column = tail[at].index(label)
+        is_total = _TOTAL.fullmatch(label) and len(columns[column].matching(rf"^\s*{label}\s*$")) == 1
+        is_note = len(columns) > 2 and filled(tail[at]) == 1 and column == 0 and not is_value(label)
+        if not (is_total or (is_note and (0 in typed or " " in label) and label not in NO_NUMBER)):
+            break
+        keep[last[at]] = False
+        notes.append(f"Skipped row {first_line + last[at]}, below the table: {quote(label)}.")
+    return keep

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from engine.data.column import Column
 from engine.data.encoder import Coding
+from engine.data.limits import check_size
 from engine.data.progress import Progress, silent
-from engine.data.source import Column, check_size
 from engine.data.threads import each
 
 _BLOCK_VALUES = 6_000_000

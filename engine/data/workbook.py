@@ -23,9 +23,10 @@ from python_calamine import (
 from engine.data.cells import Cells, Conventions, Grid
 from engine.data.gather import Gatherer
 from engine.data.layout import SAMPLE_ROWS, find_layout
+from engine.data.limits import check_width
 from engine.data.numerals import only_slips
 from engine.data.progress import Progress
-from engine.data.source import Source, check_width
+from engine.data.source import Source
 from engine.data.tables import assemble
 from engine.data.threads import watched
 from engine.data.words import count, names, number_text, quote

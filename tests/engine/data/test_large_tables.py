@@ -10,6 +10,7 @@ from engine import machine
 from engine.data import large_text, workbook
 from engine.data.preview import preview
 from engine.errors import UserError
+from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 
 ROWS = 400
@@ -167,3 +168,22 @@ def test_a_table_that_will_not_fit_is_refused_at_its_first_block(name, tmp_path,
     with pytest.raises(UserError, match="20 MB is free"):
         load(path, progress=lambda step, share: steps.append(share or 0))
     assert max(steps, default=0) < 0.2
+
+
+@pytest.mark.parametrize("dtype", ["f8", ">f4", "i2"])
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_array_is_turned_into_columns_whole(dtype, order, tmp_path, raw):
+    x = np.asarray(np.random.default_rng(0).integers(0, 999, (160_001, 7)), dtype, order)
+    np.savez(tmp_path / "both.npz", x=x, y=x[:, 0])
+    np.save(tmp_path / "bare.npy", x)
+    np.testing.assert_array_equal(raw(tmp_path / "both.npz").x, x)
+    np.testing.assert_array_equal(raw(tmp_path / "bare.npy", use=TargetUse(needed=False)).x, x)
+
+
+def test_a_large_array_with_a_spoilt_byte_is_refused(tmp_path, raw):
+    np.savez(path := tmp_path / "spoilt.npz", x=np.zeros((160_000, 7)), y=np.arange(160_000))
+    with path.open("r+b") as file:
+        file.seek(1_000_000)
+        file.write(b"!")
+    with pytest.raises(UserError, match="damaged"):
+        raw(path)

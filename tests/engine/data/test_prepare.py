@@ -8,7 +8,8 @@ import pytest
 
 from engine.data.builtin import BUILTIN
 from engine.data.encoder import Encoder
-from engine.data.prepare import plan, prepare, read, refit
+from engine.data.prepare import plan, prepare, refit
+from engine.data.read import read
 from engine.errors import UserError
 from engine.ir.schema import Schema, TargetUse
 from engine.nodes.source import DataSettings

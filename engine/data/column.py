@@ -1,0 +1,173 @@
+"""A column with its type: numbers, dates or categories."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from engine.data.words import number_text
+from engine.errors import UserError
+
+Kind = Literal["number", "category", "date"]
+SECONDS_A_DAY = 86_400
+_LAST_DAY = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """Values such as 1,234 or 01/02/2024, which nothing in their file settles."""
+
+    message: str
+    readings: dict[str, np.ndarray]
+    """The column under each value of the setting that would settle it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    kind: Kind
+    numbers: np.ndarray | None = None
+    """float64, NaN for a gap or a stray word. Dates are days since 1970."""
+    codes: np.ndarray | None = None
+    """int32 places in `labels`, or −1. A column of numbers keeps only the text that its numbers cannot give back."""
+    labels: tuple[str, ...] = ()
+    doubt: Doubt | None = None
+    complete: bool = False
+    """It is known to have no gaps."""
+
+    @classmethod
+    def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Column":
+        numbers = np.ascontiguousarray(values, dtype=np.float64)
+        if np.isfinite(numbers).all():
+            return cls(name, kind, numbers, complete=True)
+        if not (infinite := np.isinf(numbers)).any():
+            return cls(name, kind, numbers)
+        return cls(name, kind, np.where(infinite, np.nan, numbers), infinite.astype(np.int32) - 1, ("inf",))
+
+    @classmethod
+    def of_labels(cls, name: str, values: Sequence[str] | np.ndarray) -> "Column":
+        """Categories, with "" for a gap. Whole numbers sort by value, and other text by its characters."""
+        labels = sorted(set(values) - {""})
+        if all(label.isdecimal() and len(label) < 19 for label in labels):
+            labels.sort(key=int)
+        place = {label: code for code, label in enumerate(labels)} | {"": -1}
+        codes = np.fromiter((place[value] for value in values), np.int32, len(values))
+        return cls(name, "category", None, codes, tuple(map(str, labels)))
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    @property
+    def stored(self) -> np.ndarray:
+        """The form that the column's kind uses."""
+        values = self.codes if self.kind == "category" else self.numbers
+        assert values is not None
+        return values
+
+    @property
+    def gaps(self) -> np.ndarray:
+        if self.complete:
+            return np.zeros(len(self), bool)
+        return self.stored < 0 if self.kind == "category" else np.isnan(self.stored)
+
+    @property
+    def present(self) -> int:
+        """How many rows have a value."""
+        return len(self) - (0 if self.complete else int(np.count_nonzero(self.gaps)))
+
+    @property
+    def distinct(self) -> int:
+        return len(self.labels) if self.kind == "category" else len(np.unique(self.stored[~self.gaps]))
+
+    def commonest(self, most: int) -> tuple[tuple[str, ...], np.ndarray]:
+        """Labels and their counts. They keep their own order if all are given."""
+        counts = np.bincount(self.stored + 1, minlength=len(self.labels) + 1)[1:]
+        order = np.arange(len(counts)) if len(counts) <= most else np.argsort(-counts, kind="stable")[:most]
+        return tuple(self.labels[code] for code in order), counts[order]
+
+    def some_labels(self, most: int) -> Sequence[str]:
+        return self.labels[:most]
+
+    @property
+    def strays(self) -> np.ndarray:
+        """The rows of a column of numbers or dates that hold something else."""
+        if self.kind == "category" or self.codes is None:
+            return np.empty(0, np.int64)
+        return np.flatnonzero((self.codes >= 0) & self.gaps)
+
+    def text(self, row: int) -> str:
+        """One cell as it was written, or "" for a gap."""
+        if self.codes is not None and self.codes[row] >= 0:
+            return self.labels[self.codes[row]]
+        if self.kind == "category" or np.isnan(value := float(self.stored[row])):
+            return ""
+        return self.value_text(value)
+
+    def texts(self) -> list[str]:
+        if self.kind == "category":
+            return np.array([*self.labels, ""], object)[self.stored].tolist()
+        return [self.text(row) for row in range(len(self))]
+
+    def value_text(self, value: float) -> str:
+        if self.kind != "date" or abs(value) > _LAST_DAY:
+            return number_text(float(value))
+        moment = np.datetime64(round(value * SECONDS_A_DAY), "s")
+        return str(moment).replace("T", " ").removesuffix(" 00:00:00")
+
+    def short_text(self, value: float) -> str:
+        return self.value_text(value) if self.kind == "date" else f"{value:.6g}"
+
+    def range_text(self, low: float, high: float) -> str:
+        return f"{self.short_text(low)} to {self.short_text(high)}"
+
+    def take(self, rows: np.ndarray) -> "Column":
+        return replace(
+            self,
+            numbers=None if self.numbers is None else self.numbers[rows],
+            codes=None if self.codes is None else self.codes[rows],
+        )
+
+    def as_category(self, keep_strays: bool = True) -> "Column":
+        """Numbers become categories sorted by value, so that 1, 1.0 and 1,0 are one."""
+        if self.kind == "category":
+            return self
+        values, codes = _ranks(self.stored)
+        labels = [self.value_text(value) for value in values.tolist()]
+        if keep_strays and len(strays := self.strays):
+            words = Column.of_labels(self.name, [self.text(row) for row in strays])
+            codes[strays] = len(labels) + words.stored
+            labels += words.labels
+        return Column(self.name, "category", self.numbers, codes, tuple(labels))
+
+    def as_kind(self, kind: Kind) -> "Column":
+        """The column as another type. What does not read as that type becomes a stray."""
+        if kind == "category":
+            return self.as_category()
+        column = self
+        if self.kind == "category" and kind == "number" and self.numbers is not None:
+            column = replace(self, kind=kind)
+        elif kind != self.kind:
+            from engine.data.kinds import reread
+
+            column = reread(self, kind)
+        return column
+
+    def settled(self) -> "Column":
+        if self.doubt and self.kind != "category":
+            raise UserError(self.doubt.message)
+        return self
+
+
+def _ranks(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The different numbers in rising order, and each row's place among them, or −1 for NaN."""
+    if (
+        len(numbers)
+        and 0 <= numbers.min() <= numbers.max() < 2**16
+        and ((whole := numbers.astype(np.intp)) == numbers).all()
+    ):
+        seen = np.bincount(whole) > 0  # Classes are mostly small whole numbers, which need no sorting.
+        return np.flatnonzero(seen).astype(np.float64), (np.cumsum(seen, dtype=np.int32) - 1).take(whole)
+    present, codes = ~np.isnan(numbers), np.full(len(numbers), -1, np.int32)
+    values, codes[present] = np.unique(numbers[present], return_inverse=True)
+    return values, codes
