@@ -21,6 +21,7 @@ from engine.training.setup import Report, load_data, resumable
 from engine.training.state import RunState
 
 MOST_SET_ASIDE = 4
+MOST_QUIET_NODES = 500
 
 
 class Workshop:
@@ -123,6 +124,8 @@ class Workshop:
 
     def _start(self) -> None:
         assert self.dataset is not None
+        if len(self.graph) > MOST_QUIET_NODES:
+            self._report("Preparing the network", None)
         analysis = Analysis(self.graph, self.dataset.schema)
         analysis.require_sound()
         fitted = self._held is not None  # Perhaps to other data.
