@@ -26,6 +26,7 @@ from engine.nodes.source import DataSettings
 
 REPEATS, ROWS, COLUMNS, SHEET_ROWS = 3, 1_000_000, 50, 100_000
 TOWNS = ["Genève", "Lyon", "Málaga", "Porto", "Zürich"]
+SUMS = [f"x{place}" for place in range(5)]
 PLACES = [f"town{place}" for place in range(5)]
 
 
@@ -53,6 +54,13 @@ def with_strays(path: Path) -> None:
     frame.write_csv(path)
 
 
+def with_thousands(path: Path) -> None:
+    frame = numbers()
+    frame.with_columns(pl.Series(name, [f"{1e4 * value:,.2f}" for value in frame[name]]) for name in SUMS).write_csv(
+        path
+    )
+
+
 def with_gaps(path: Path) -> None:
     random, frame = np.random.default_rng(2), numbers()
     holed = [cells.set(pl.Series(random.random(ROWS) < 0.02), None) for cells in frame[:, :-1]]
@@ -72,6 +80,11 @@ def workbook(path: Path) -> None:
     for row in (frame.columns, *frame.iter_rows()):
         sheet.append(row)
     book.save(path)
+
+
+def arrays(save: Callable[..., None], path: Path) -> None:
+    frame = numbers()
+    save(path, x=frame[:, :-1].to_numpy(order="c"), y=frame["y"])
 
 
 def pictures(path: Path, total: int = 50_000) -> None:
@@ -97,9 +110,19 @@ def read_numbers(path: Path, **options: Any) -> np.ndarray:
     return as_array(pl.read_csv(path, schema_overrides=[pl.Float32] * COLUMNS, **options).lazy())
 
 
+def read_thousands(path: Path) -> np.ndarray:
+    table = pl.scan_csv(path, schema_overrides=[pl.String] * len(SUMS) + [pl.Float32] * (COLUMNS - len(SUMS)))
+    return as_array(table.with_columns(pl.col(SUMS).str.replace_all(",", "", literal=True)))
+
+
 def read_mixed(path: Path, **options: Any) -> np.ndarray:
     types = [pl.String, pl.Date, *[pl.String] * len(PLACES), *[pl.Float32] * (COLUMNS - 2 - len(PLACES))]
     return as_array(pl.read_csv(path, schema_overrides=types, **options).lazy())
+
+
+def read_arrays(path: Path) -> np.ndarray:
+    with np.load(path) as archive:
+        return archive["x"].astype(np.float32)
 
 
 def read_sheet(path: Path) -> np.ndarray:
@@ -127,6 +150,12 @@ CASES = {
         lambda path: numbers().write_csv(path, separator=";", decimal_comma=True),
         partial(read_numbers, separator=";", decimal_comma=True),
     ),
+    "fixed.csv": Case(
+        "Three decimals everywhere, as in 1.234",
+        lambda path: numbers().with_columns(pl.exclude("y").abs() + 1).write_csv(path, float_precision=3),
+        read_numbers,
+    ),
+    "thousands.csv": Case("Five columns like 1,234.50", with_thousands, read_thousands),
     "gaps.csv": Case("2% of the cells `NA`", with_gaps, partial(read_numbers, null_values="NA")),
     "strays.csv": Case("Two stray words", with_strays, partial(read_numbers, null_values="unknown")),
     "mixed.csv": Case("Mixed: an identifier, a date, 5 categories", lambda path: mixed().write_csv(path), read_mixed),
@@ -150,11 +179,8 @@ CASES = {
     ),
     "numbers.parquet": Case("Parquet of numbers", lambda path: numbers().write_parquet(path), read_parquet),
     "mixed.parquet": Case("Parquet, mixed", lambda path: mixed().write_parquet(path), read_parquet),
-    "numbers.npz": Case(
-        "`.npz` of float64",
-        lambda path: np.savez(path, x=numbers()[:, :-1].to_numpy(order="c"), y=numbers()["y"]),
-        lambda path: np.load(path)["x"].astype(np.float32),
-    ),
+    "numbers.npz": Case("`.npz` of float64", partial(arrays, np.savez), read_arrays),
+    "packed.npz": Case("The same, compressed", partial(arrays, np.savez_compressed), read_arrays),
     "numbers.xlsx": Case("Workbook of 100,000 × 50", workbook, read_sheet),
     "pictures": Case("50,000 PNGs of 32×32", pictures, read_pictures),
 }

@@ -67,8 +67,11 @@ def _paired_quotes(content: bytes, separator: str) -> tuple[bytes, np.ndarray]:
         return content, np.empty(0, np.int64)
     codes = np.frombuffer(content, np.uint8)
     quotes = np.flatnonzero(codes == _QUOTE)
-    starts = quotes.copy()
     # Before the first byte stands the last, which is a line break.
+    before = codes[quotes[::2] - 1]
+    if len(quotes) % 2 == 0 and ((before == ord(separator)) | (before == _BREAK)).all():
+        return content, quotes
+    starts = quotes.copy()
     while (padded := (before := codes[starts - 1]) == _SPACE).any() and separator != " ":
         starts -= padded
     opens = (before == ord(separator)) | (before == _BREAK)

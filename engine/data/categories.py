@@ -75,9 +75,13 @@ class Varied(Column):
     """Words that mostly differ. Such a column is seldom learnt from, so its labels are sorted out only on demand."""
 
     _cells: pl.Series
+    _distinct: int
 
     def __init__(self, text: pl.Series) -> None:
-        vars(self).update(name=text.name, kind="category", _cells=_without_gaps(text))
+        cells = _without_gaps(text)
+        hashes = np.sort(cells.drop_nulls().hash().to_numpy())  # Far quicker than `n_unique`.
+        distinct = 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
+        vars(self).update(name=text.name, kind="category", _cells=cells, _distinct=distinct)
 
     @cached_property
     def _coded(self) -> tuple[np.ndarray, tuple[str, ...]]:
@@ -98,10 +102,13 @@ class Varied(Column):
     def gaps(self) -> np.ndarray:
         return self._cells.is_null().to_numpy()
 
-    @cached_property
+    @property
+    def present(self) -> int:
+        return self._cells.count()
+
+    @property
     def distinct(self) -> int:
-        hashes = np.sort(self._cells.drop_nulls().hash().to_numpy())
-        return 1 + int(np.count_nonzero(hashes[1:] != hashes[:-1]))
+        return self._distinct
 
     def some_labels(self, most: int) -> Sequence[str]:
         return self._cells.drop_nulls().head(most).to_list()
@@ -116,7 +123,7 @@ class Varied(Column):
         return Column(self.name, "category", None, self.codes[rows], self.labels)
 
     def commonest(self, most: int) -> tuple[tuple[str, ...], np.ndarray]:
-        if self.distinct == self._cells.count():
+        if self.distinct == self.present:
             return tuple(self.some_labels(most)), np.ones(most, np.int64)
         counts = self._cells.drop_nulls().alias("label").value_counts()
         top = counts.sort("count", "label", descending=[True, False]).head(most)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,10 @@ from engine.data.numerals import MARKS, only_slips, plainly
 from engine.data.progress import Progress
 from engine.data.style import Style, find_style
 from engine.data.text_file import TextFile
-from engine.data.threads import ahead
+from engine.data.threads import ahead, each
 
 BLOCK_BYTES = 8 << 20
+_CACHED = 50_000
 _WIDE = 200
 """For so many more columns a block is that much larger again, or each column's share would be too small to pay."""
 
@@ -28,20 +29,38 @@ def read_large(
 ) -> Grid:
     """Columns that begin with plain numbers are parsed at once, and read again as text if that proves wrong."""
     style = find_style(text_frame(sample[dialect.start :], dialect.width), conventions)
-    grid = _Pass(file, dialect, sample, style).read(progress)
+    sure = conventions.choice(list(MARKS)) == style.mark
+    first = _Pass(file, dialect, sample, style, counts_points=not sure and conventions.comma_separated)
+    grid = first.read(progress)
     wrong = {place for place in style.numeric if not only_slips(grid.columns[place])}
-    if wrong or conventions.choice(list(MARKS)) != style.mark:
-        wrong |= {place for place in style.numeric if _may_be_thousands(grid.columns[place].parsed)}
+    if wrong or not sure:
+        places, step = list(style.numeric), "Reading the columns"
+        verdicts = each(lambda at: _may_be_thousands(grid.columns[at].parsed), places, len(grid.blank), step, progress)
+        doubtful = set(compress(places, verdicts))
+        if wrong or not _all_have_points(grid, doubtful, first.points):
+            wrong |= doubtful
     if not wrong:
         return grid
-    del grid
+    grid.columns.clear()
     return _Pass(file, dialect, sample, replace(style, numeric=style.numeric - wrong)).read(progress)
 
 
 def _may_be_thousands(numbers: np.ndarray) -> bool:
     """Whether every fraction could have been written like 1.234, so that only the text can tell what it is."""
-    fractions = np.abs(numbers[numbers > np.floor(numbers)])
-    return len(fractions) > 0 and bool(((fractions > 1) & (fractions < 1000) & (fractions == fractions.round(3))).all())
+    found = False
+    for start in range(0, len(numbers), _CACHED):
+        part = np.abs(numbers[start : start + _CACHED])
+        fractions = part > np.floor(part)
+        if (fractions & ((part < 1) | (part > 1000) | (part != part.round(3)))).any():
+            return False
+        found |= bool(fractions.any())
+    return found
+
+
+def _all_have_points(grid: Grid, places: set[int], points: int) -> bool:
+    """Whether a file's `points` are one for each number in these columns: a program's three decimals, then."""
+    in_text = sum(cells.text.str.count_matches(".", literal=True).sum() for cells in grid.columns if points)
+    return points - in_text == sum(np.count_nonzero(~np.isnan(grid.columns[place].parsed)) for place in places)
 
 
 @dataclass(frozen=True)
@@ -57,7 +76,10 @@ class _Stretch:
 
 
 class _Pass:
-    def __init__(self, file: TextFile, dialect: Dialect, sample: Sequence[Row], style: Style) -> None:
+    def __init__(
+        self, file: TextFile, dialect: Dialect, sample: Sequence[Row], style: Style, counts_points: bool = False
+    ) -> None:
+        self._counts_points, self.points = counts_points, 0
         self._file, self._dialect, self._style = file, dialect, style
         self._above = dialect.start + sum(cell.count("\n") for row in sample[: dialect.start] for cell in row)
         """The lines above the data."""
@@ -87,6 +109,8 @@ class _Pass:
             if above:
                 *skipped, content = content.split(b"\n", above)
                 above -= len(skipped)
+            if self._counts_points:
+                self.points += int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord(".")))
             if content:
                 yield _Stretch(content, share)
 

@@ -17,13 +17,17 @@ _LIMIT = np.finfo(np.float32).max
 
 def category_codes(coding: Coding, column: Column) -> np.ndarray:
     """Each row's place among the coding's categories: −1 for a gap and −2 for one that it does not know."""
+    return _code_table(coding, column)[column.stored]
+
+
+def _code_table(coding: Coding, column: Column) -> np.ndarray:
     exact = {category: code for code, category in enumerate(coding.categories)}
     alike: dict[str | float, int] = {}
     for category, code in exact.items():
         key = _likeness(category)
         alike[key] = -2 if key in alike else code
     table = [exact[label] if label in exact else alike.get(_likeness(label), -2) for label in column.labels]
-    return np.array([*table, -1], np.int32)[column.stored]
+    return np.array([*table, -1], np.int32)
 
 
 def _likeness(label: str) -> str | float:
@@ -41,10 +45,8 @@ def matrix(
     rows, width = len(columns[0]), sum(len(coding.features) for coding in codings)
     advice = ": leave out columns with many categories"
     check_size(rows * width, "The encoded table", advice, each=np.dtype(dtype).itemsize)
-    stored = [
-        category_codes(coding, column) if coding.kind == "category" else column.stored
-        for coding, column in zip(codings, columns, strict=True)
-    ]
+    stored = [column.stored for column in columns]
+    tables = [_code_table(*pair) if pair[0].kind == "category" else None for pair in zip(codings, columns, strict=True)]
     out = np.empty((rows, width), dtype)
     step = int(np.clip(_BLOCK_VALUES // max(width, 1), 1000, 30_000))
 
@@ -52,11 +54,11 @@ def matrix(
         block, at = np.empty((width, min(step, rows - start)), dtype), 0
         centred = np.empty(block.shape[1])
         with np.errstate(over="ignore"):
-            for coding, values in zip(codings, stored, strict=True):
+            for coding, values, table in zip(codings, stored, tables, strict=True):
                 part = values[start : start + step]
-                if coding.kind == "category":
+                if table is not None:
                     total = len(coding.categories)
-                    np.equal(part, np.arange(total, dtype=np.int32)[:, None], out=block[at : at + total])
+                    np.equal(table[part], np.arange(total, dtype=np.int32)[:, None], out=block[at : at + total])
                     at += total
                 else:
                     block[at] = np.divide(np.subtract(part, coding.center, out=centred), coding.scale, out=centred)

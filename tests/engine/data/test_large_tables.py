@@ -187,3 +187,11 @@ def test_a_large_array_with_a_spoilt_byte_is_refused(tmp_path, raw):
         file.write(b"!")
     with pytest.raises(UserError, match="damaged"):
         raw(path)
+
+
+def test_three_decimals_are_decimals_unless_they_stand_among_whole_numbers(write, raw, large_from):
+    large_from(3000)
+    lines = [f"{1 + row / 8:.3f},No. {row % 2},{row % 3}" for row in range(ROWS)]
+    np.testing.assert_array_equal(raw(write(table("", lines, "a,b,y"))).x[:, 0], 1 + np.arange(ROWS) / 8)
+    with pytest.raises(UserError, match="two ways"):
+        raw(write(table("852,No. 1,0", lines, "a,b,y")))
