@@ -76,7 +76,9 @@ def _data_rows(grid: Grid, layout: Layout, notes: list[str]) -> np.ndarray:
     def row(place: int) -> list[str]:
         return [cells[place] for cells in columns]
 
-    if len(columns) > 1:
+    # Neither the header nor a remark can stand beside a number.
+    numbers = next((cells.numbers for cells in columns[1:9] if cells.numbers is not None), np.nan)
+    if len(columns) > 1 and np.isnan(numbers).any():
         odd = columns[0].matching(rf"^\s*(# |```|{pl.escape_regex(header[0]) if header else '# '}\s*$)")[:2000]
         again = [at for at in odd if header and row(at)[:9] == header[:9]]
         remarks = [at for at in odd if columns[0][at].startswith(("# ", "```")) and filled(row(at)) == 1]

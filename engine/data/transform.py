@@ -48,7 +48,7 @@ def matrix(
     stored = [column.stored for column in columns]
     tables = [_code_table(*pair) if pair[0].kind == "category" else None for pair in zip(codings, columns, strict=True)]
     out = np.empty((rows, width), dtype)
-    step = int(np.clip(_BLOCK_VALUES // max(width, 1), 1000, 30_000))
+    step = int(np.clip(_BLOCK_VALUES // max(width, 1), 1000, 40_000))
 
     def fill(start: int) -> None:
         block, at = np.empty((width, min(step, rows - start)), dtype), 0
@@ -61,7 +61,7 @@ def matrix(
                     np.equal(table[part], np.arange(total, dtype=np.int32)[:, None], out=block[at : at + total])
                     at += total
                 else:
-                    block[at] = np.divide(np.subtract(part, coding.center, out=centred), coding.scale, out=centred)
+                    np.divide(np.subtract(part, coding.center, out=centred), coding.scale, out=block[at])
                     at += 1
         if width and not -_LIMIT <= block.min() <= block.max() <= _LIMIT:
             np.copyto(block.clip(-_LIMIT, _LIMIT, out=block), fills, "same_kind", where=np.isnan(block))
