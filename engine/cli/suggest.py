@@ -2,7 +2,6 @@
 
 import argparse
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +56,8 @@ def run(options: argparse.Namespace) -> Result:
         f"To train it, run gradwire train on {out}.",
     ]
     found = {"graph": str(out), "target": targets, "group": data.get("group"), "parameters": parameters}
-    return Result(found | asdict(facts) | {"notes": notes}, "\n".join(lines), notes)
+    about = {"task": facts.task, "classes": facts.classes, "rows": facts.rows, "shape": dataset.schema.x_shape}
+    return Result(found | about | {"notes": notes}, "\n".join(lines), notes)
 
 
 def _given(options: argparse.Namespace) -> dict[str, Any]:
