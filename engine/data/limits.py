@@ -27,5 +27,5 @@ def check_width(width: int, what: str) -> None:
 
 
 def check_table(rows: float, width: int, text: float, name: str, advice: str = "") -> None:
-    """With what follows the reading too, so that a refusal comes at once. `text` is its bytes in a row."""
+    """With what follows the reading too, so that a refusal comes at once. `text` is a row's bytes beside numbers."""
     check_size(int(rows * width), name, advice, each=_VALUE_BYTES + (text + _ROW_BYTES) / max(width, 1))

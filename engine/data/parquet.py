@@ -13,7 +13,7 @@ from engine.data.limits import TEXT_BYTES, check_table, check_width
 from engine.data.progress import Progress
 from engine.data.source import Source
 from engine.data.tables import assemble
-from engine.data.threads import each
+from engine.data.threads import THREADS, each
 from engine.data.words import quote
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
@@ -29,13 +29,15 @@ def read_parquet(path: Path, settings: DataSettings, progress: Progress) -> Sour
         check_width(len(types), path.name)
         wanted = [name for name, kind in types.items() if not kind.is_nested() and kind != pl.Binary]
         rows = scan.select(pl.len()).collect().item()
-        check_table(rows, len(wanted), TEXT_BYTES * sum(types[name] == pl.String for name in wanted), path.name)
+        at_once = max(len(wanted) // _MOST_STEPS + 1, _STEP_VALUES // max(rows, 1))
+        # Polars holds the columns of the steps under way, and ends the process if it cannot have the room.
+        held = sum(types[name] == pl.String for name in wanted) + min(THREADS * at_once, len(wanted))
+        check_table(rows, len(wanted), TEXT_BYTES * held, path.name)
 
         def read(names: Sequence[str]) -> Grid:
             frame = scan.select(pl.selectors.by_name(names)).collect(engine="in-memory")
             return Grid([_cells(column) for column in frame], blank_rows(frame))
 
-        at_once = max(len(wanted) // _MOST_STEPS + 1, _STEP_VALUES // max(rows, 1))
         steps = [wanted[start : start + at_once] for start in range(0, len(wanted), at_once)]
         parts = each(read, steps, rows, f"Reading {path.name}", progress)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
