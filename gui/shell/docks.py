@@ -72,13 +72,13 @@ class Docks(QObject):
         if below and name not in self._lent and self._bottom_height() < height:
             self._lent[name] = self._bottom_height(), height
             self._window.resizeDocks([dock], [height], Qt.Orientation.Vertical)
+            self._lay_out_now()  # Or a panel that left at once would seem to have been resized by the user.
 
     def state(self) -> QByteArray:
         """For the next start."""
         for name in self._forgotten:
             self._panels[name][1].hide()
-        if layout := self._window.layout():
-            layout.activate()
+        self._lay_out_now()
         return self._window.saveState()
 
     def arrange(self, saved: QByteArray | None = None) -> None:
@@ -92,8 +92,6 @@ class Docks(QObject):
                     if first.setdefault(place, dock) is not dock:
                         window.tabifyDockWidget(first[place], dock)
                     dock.setVisible(panel.shown)
-        for dock in first.values():
-            dock.raise_()
         width, height = window.width(), window.height() - 100
         side = round(min(width * 0.3, height * 0.62))
         widths = {"left": PALETTE_WIDTH, "plots": side}
@@ -103,6 +101,9 @@ class Docks(QObject):
             window.resizeDocks([first[place] for place in present], [sizes[place] for place in present], way)
         if saved:
             window.restoreState(saved)
+        # The tabs that were in front belonged to the last document.
+        for dock in first.values():
+            dock.raise_()
         self._dress()
 
     def action_records(self) -> list[Action]:
@@ -115,6 +116,10 @@ class Docks(QObject):
             Action("Rearrange panels", "View", self._toggle_movable, 50, checked=lambda: self._movable),
             Action("Reset panels", "View", self.arrange, 50),
         ]
+
+    def _lay_out_now(self) -> None:
+        if layout := self._window.layout():
+            layout.activate()
 
     def _has_tab(self, name: str) -> bool:
         return not self._panels[name][1].isHidden()

@@ -168,7 +168,7 @@ def test_the_next_start_has_neither_an_empty_sweep_nor_its_height(qtbot, window)
     finish(qtbot, panel)
     saved_state = window.docks.state()
     window.docks.arrange(saved_state)
-    qtbot.waitUntil(lambda: not window.docks.on_screen("sweep") and window.canvas.height() == height)
+    qtbot.waitUntil(lambda: window.docks.on_screen("errors") and window.canvas.height() == height)
 
 
 def test_a_sweep_is_saved_with_its_graph_and_applies_after_the_folder_has_moved(qtbot, new_window, tmp_path):
@@ -184,7 +184,10 @@ def test_a_sweep_is_saved_with_its_graph_and_applies_after_the_folder_has_moved(
     assert panel.runner.table is None and not window.files.modified
 
     window = new_window()
+    height = window.canvas.height()
     window.files.open(path := here.rename(tmp_path / "there") / "net.gradwire")
+    settle(qtbot, window)
+    assert window.docks.on_screen("errors") and window.canvas.height() == height
     panel = window.docks.show("sweep")
     assert panel.runner.table.columns() == table and column(panel, 1) == shown and not window.files.modified
     click(panel.apply)
