@@ -213,6 +213,7 @@ def install(app: QApplication) -> None:
         base = app.font()
         base.setFamilies(["Inter", "Noto Sans", base.family()])
         base.setPointSizeF(min(base.pointSizeF(), 10))
+        base.setFeature(QFont.Tag("calt"), 0)  # Inter would draw the name "w0x0" as "w0×0".
         app.setFont(base)
         font.cache_clear()
     app.styleHints().colorSchemeChanged.connect(_apply)

@@ -191,7 +191,9 @@ class Artist:
 
     def _wire_texts(self, card: Card, scene: Scene) -> None:
         """At the start of each wire: its shape, or the debugger's value above and gradient below."""
+        gradient = ""
         for index, (socket, shape) in enumerate(zip(card.outputs, card.status.shapes, strict=False)):
+            covered = bool(gradient)  # The port above has its gradient where this one's shape would go.
             x, y = socket.point.x(), socket.point.y()
             value, gradient = scene.captions.get(socket.ends[0], ("", ""))
             if value or gradient:
@@ -199,7 +201,7 @@ class Artist:
                 foot = self._caption(x, y + 26, value, self.colors.value, False) if index else y + 3
                 self._caption(x, foot, gradient, self.colors.gradient, False)
                 self._caption(x, y - 3, "" if index else value, self.colors.value, True)
-            elif shape:
+            elif shape and not covered:
                 # The backing lets a wire that turns here pass behind the text.
                 room = QRectF(x + 8, y - 14, GAP_X - 10, 12)
                 backing = QRectF(x + 6, room.top(), _fitted(shape, room.width(), 10, False)[2] + 4, room.height())
@@ -214,7 +216,7 @@ class Artist:
         box = QRectF(x + 4, y - height * above, _CAPTION_WIDTH, height)
         self._box(box, faded(self.colors.canvas, 0.85), None, 3)
         self.painter.setPen(color)
-        self.painter.drawText(box, _CAPTION, text)
+        self.painter.drawText(box, _CAPTION | Qt.TextFlag.TextDontClip * (box.height() < 20), text)
         return box.bottom()
 
     def _messages(self, card: Card) -> None:

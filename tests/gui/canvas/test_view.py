@@ -188,3 +188,12 @@ def test_a_node_selected_elsewhere_is_brought_into_view(editor):
     editor.canvas.pan(QPointF(5000, 0))
     editor.document.select(["bend"])
     assert "bend" in editor.canvas.visible_keys()
+
+
+def test_the_shape_of_the_target_gives_way_to_the_gradient_of_the_input(editor):
+    def beside_the_target():
+        start = editor.at(editor.card("data").outputs[1].point)
+        return editor.window.grab().toImage().pixel(start.x() + 14, start.y() - 5)
+
+    editor.canvas.set_wire_captions({("data", "x"): ("1", "████")})
+    assert beside_the_target() == theme().gradient.rgb()
