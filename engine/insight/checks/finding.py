@@ -17,6 +17,8 @@ class Fix:
     """Nodes to turn into another type with the same ports."""
     insert: tuple[str, str] | None = None
     """A node's key, and the type of a node to put on its output."""
+    revive: str | None = None
+    """A bypassed node to bring back."""
     restart: bool = False
     """The harm is in the weights, so the run has to start again."""
 
@@ -32,6 +34,8 @@ class Fix:
             # A node that was named for its type would now be misnamed.
             id = graph.new_node(kind).id if node.id.startswith(graph[key].type) else node.id
             graph.put(replace(node, id=id, settings=shared))
+        if self.revive:
+            graph.put(replace(graph[self.revive], bypassed=False))
         if self.insert:
             key, added = self.insert[0], graph.new_node(self.insert[1])
             graph.put(added)

@@ -28,7 +28,12 @@ def linear_stacks(analysis: Analysis) -> Iterator[Finding]:
             message = (
                 f'"{graph[before].id}" and "{graph[key].id}" act as one linear layer: put an activation between them.'
             )
-            yield Finding("linear_stack", key, message, Fix("Insert a ReLU", insert=(before, "relu")))
+            feeder = graph[graph.wires_into(key)[0].source[0]]
+            if feeder.bypassed and feeder.definition and feeder.definition.category == "Activations":
+                fix = Fix("Stop bypassing the activation", revive=feeder.key)
+            else:
+                fix = Fix("Insert a ReLU", insert=(before, "relu"))
+            yield Finding("linear_stack", key, message, fix)
 
 
 def single_softmaxes(analysis: Analysis) -> Iterator[Finding]:

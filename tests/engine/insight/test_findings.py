@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -86,6 +88,13 @@ def test_each_finding_fires_on_its_node_and_its_fix_cures_it(case, tmp_path):
     assert (graph.nodes(), graph.wires(), graph.training) == before
     if case != "overfitting":  # Random labels have no cure.
         assert code not in [finding.code for finding in run_findings(trained(fixed, backend="cpu"))]
+
+
+def test_a_bypassed_activation_is_brought_back_and_gets_no_twin():
+    whole, graph = mlp(4, bend="tanh"), mlp(4, bend="tanh")
+    graph.put(replace(graph["bend0"], bypassed=True))
+    (finding,) = run_findings(start(graph))
+    assert finding.code == "linear_stack" and finding.fix.applied(graph).nodes() == whole.nodes()
 
 
 def test_stopping_early_is_the_fix_for_a_validation_loss_that_turned_up(tmp_path):
