@@ -15,6 +15,9 @@ from gui.plots.legend import Entry
 from gui.views.figures.base import Figure
 from gui.views.tiles import grid, signed_color, to_image
 
+COUNT_WIDTH, LEAST_HEIGHT = 18, 10
+"""The smallest cell that a count is written in, in pixels."""
+
 
 class CellFigure(Figure):
     def __init__(self, name: str) -> None:
@@ -40,7 +43,7 @@ class CellFigure(Figure):
     def fit_font(self, painter: QPainter, least_width: int) -> bool:
         """Take the largest type that suits a cell, whose text needs this width at 10 pixels. Says if any fits."""
         cell = self.cell(0, 0)
-        if cell.width() < least_width or cell.height() < 10:
+        if cell.width() < least_width or cell.height() < LEAST_HEIGHT:
             return False
         pixels = int(min(theme.magnified(14), 0.7 * cell.height(), 7 * cell.width() / least_width))
         painter.setFont(theme.font(max(10, pixels)))
@@ -127,7 +130,10 @@ class ConfusionFigure(CellFigure):
         self.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
 
     def draw(self) -> None:
-        self.lay_out([*self.chart.classes, "recall"], [*self.chart.classes, "precision"])
+        classes, area = list(self.chart.classes), self.area()
+        # Recall and precision are only numbers, so they get cells only where numbers fit.
+        roomy = min(area.width() / COUNT_WIDTH, area.height() / LEAST_HEIGHT) >= len(classes) + 1
+        self.lay_out(classes + ["recall"] * roomy, classes + ["precision"] * roomy)
         self.key.set_entries([Entry("right", signed_color(1), "dot"), Entry("wrong", signed_color(-1), "dot")])
 
     def paint_over(self, painter: QPainter) -> None:
@@ -136,7 +142,7 @@ class ConfusionFigure(CellFigure):
         levels = np.sqrt(counts / np.maximum(1, counts.sum(axis=1, keepdims=True))) * (2 * np.eye(size) - 1) * 0.8
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         painter.drawImage(self.cell(0, 0).united(self.cell(size - 1, size - 1)), to_image(levels))
-        if not self.fit_font(painter, 18):
+        if not self.fit_font(painter, COUNT_WIDTH):
             return
         painter.setPen(colors.text)
         self.write(

@@ -255,3 +255,13 @@ def test_a_finished_run_with_only_test_rows_held_out_shows_those(window, train):
     results = window.docks.show("results")
     train(small(data={"samples": 100, "validation": 0, "test": 0.2}))
     assert results.query().split == "test"
+
+
+@pytest.mark.parametrize(("classes", "last"), [(3, 3), (25, 24)])
+def test_precision_has_a_row_only_where_its_numbers_fit(qtbot, window, train, until, tmp_path, classes, last):
+    (tmp_path / "rows.csv").write_text("a,y\n" + "".join(f"{i},c{i % classes:02}\n" for i in range(200)))
+    train(small(data={"source": str(tmp_path / "rows.csv"), "target": "y"}, epochs=1))
+    panel = window.docks.show("results")
+    until(lambda: panel.stage.answer)
+    qtbot.wait(50)  # For the new figure's layout.
+    assert panel.figure.cell_at(99, 99) == (last, last)
