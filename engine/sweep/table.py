@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from engine.data.words import rounded_text
 from engine.sweep.request import Candidate
 from engine.sweep.trial import Outcome
 from engine.sweep.values import value_text
@@ -128,4 +129,4 @@ def _means(trials: Sequence[Measures], folds: int) -> Scores:
 def score_text(name: str, value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return "–"
-    return f"{value:.1%}" if name == "accuracy" else f"{value:.{2 if name.endswith('_se') else 4}g}"
+    return f"{value:.1%}" if name == "accuracy" else rounded_text(value, 2 if name.endswith("_se") else 4)

@@ -12,6 +12,7 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from engine.data.prepare import prepare
 from engine.graph.structure import Structure
 from engine.sweep.study import plan_study
+from engine.sweep.table import score_text
 from tests.support.nets import affine, chain, graph_of
 from tests.support.sweeps import classifier, cubic, polynomial, request_of, swept, write_table
 
@@ -128,3 +129,7 @@ def test_a_candidate_that_diverges_or_is_invalid_is_a_marked_row():
     assert [row.status for row in table.candidates] == ["diverged", "failed", "done"]
     assert "in fold 1" in table.rows[0].message and "learning_rate" in table.rows[1].message
     assert table.best is table.rows[2] and table.done == table.trials
+
+
+def test_a_large_error_is_written_in_full():
+    assert [score_text("mse", value) for value in (14631.7, 0.017093)] == ["14,632", "0.01709"]
