@@ -159,7 +159,7 @@ class Entry(Editor):
     def _restore(self) -> None:
         self.line.setText(text_of(self.info, self._value))
         self.line.setPlaceholderText("mixed" if self._value is MIXED else self._empty)
-        if self.wide:
+        if self.wide or not self.line.hasFocus():
             self.line.setCursorPosition(0)
 
     def _finish(self) -> None:
