@@ -33,7 +33,7 @@ def main() -> None:
         run = gradwire_peer.start(workload, "cuda")
         slots = [slot for slot, weight in run.analysis.arrays.items() if weight.trains]
         slots.sort(key=lambda slot: (int(slot[0].rpartition("_")[2]), slot[1] == "bias"))
-        weights = [run.store.read(array_name(slot)) for slot in slots]
+        weights = [run.store.read(array_name(slot)).copy() for slot in slots]
         run.advance(1)
         # After its first step, Adam's mean is a fixed share of the gradient.
         ours = np.concatenate([run.store.read(array_name(s, "mean")).ravel() for s in slots]) / (1 - ADAM_DECAYS[0])

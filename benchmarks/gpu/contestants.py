@@ -15,6 +15,7 @@ Epoch = Callable[[], int]
 def gradwire(run: Run) -> Epoch:
     """The loop that `gradwire train` times."""
     run.stop_at(10**9)
+    run.prepare()
 
     def epoch() -> int:
         run.advance(run.steps_per_epoch)

@@ -72,6 +72,7 @@ def train_to_the_end(run: Run, report: Report, interrupted: threading.Event, out
         report(text, share)
 
     run.network.report = searching
+    run.prepare()
     slices, seconds, due = Slices(0.1), 0.0, SAVE_SECONDS
     while not (run.finished or interrupted.is_set()):
         start = time.perf_counter()

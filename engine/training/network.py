@@ -110,9 +110,17 @@ class Network:
         """The prediction's raw values for encoded rows."""
         return self.compute((self.readout.prediction,), self.rows(x), report=report)[0]
 
+    def _scoring(self) -> tuple[Program, int]:
+        return self._program("score", lambda: evaluation_step(self.analysis, self.readout, self.units[1]))
+
+    def prepare_to_score(self, rows: int) -> None:
+        program, chunk = self._scoring()
+        for size in {min(rows, chunk), rows % chunk} - {0}:
+            self._executable(program, size)
+
     def score(self, data: Rows, order: np.ndarray) -> tuple[float, float]:
         """The loss and the error of `History`, in prediction mode."""
-        program, chunk = self._program("score", lambda: evaluation_step(self.analysis, self.readout, self.units[1]))
+        program, chunk = self._scoring()
         whole = len(order) - len(order) % chunk
         if self._searches:
             self._totals.flat.fill(0)  # The last search may have been cancelled.

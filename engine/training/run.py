@@ -103,6 +103,13 @@ class Run:
             self._bound[rows] = self.device.bind(self._program(rows == 1), rows, self.store.arrays)
         return self._bound[rows]
 
+    def prepare(self) -> None:
+        """Compile now whatever the first epoch would stop for."""
+        if not (self.solves or self.obstacle):
+            self._executable(self._rows % self.batch or self.batch)
+            self.network.prepare_to_score(len(self.dataset.validation))
+            self.store.finite()
+
     @property
     def elapsed(self) -> float:
         """Epochs done, counting a part of one."""
@@ -189,7 +196,7 @@ class Run:
         progress.counted += rows
         ended = progress.cursor == self._rows
         if not ended and progress.counted < self._point_rows:
-            return math.isfinite(float(self.store.totals.max()))
+            return math.isfinite(self.device.get(self.store.totals).max())
         loss, error = self.network.take_totals(self.store.totals, progress.counted, self._rows)
         progress.counted = 0
         if not math.isfinite(loss):

@@ -16,9 +16,10 @@ from engine.ir.values import Value
 
 MOST_NUMBERS = 2**31 - 2**20
 """Kernels index an array with 32 bits."""
-STREAMS = 8
+STREAMS = 3
+"""More measured slower: an edge between streams costs about as much as a small kernel."""
 LINGER = 6
-LINGERING_NUMBERS = 1 << 22
+LINGERING_NUMBERS = 1 << 16
 """A buffer up to this size stays for `LINGER` more kernels, or its next tenant would have to wait for its readers."""
 
 

@@ -1,5 +1,7 @@
 """Random graphs against PyTorch and against finite differences, on every backend."""
 
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
@@ -7,15 +9,18 @@ from hypothesis import assume, given
 from engine.nodes.catalog import NODE_TYPES
 from tests.support.cupy_double import HAS_CUPY
 from tests.support.differences import check_slopes
-from tests.support.nets import BACKENDS, one_pass, start, weights_of
+from tests.support.nets import one_pass, start, weights_of
 from tests.support.random_nets import nets, random_net, seeded
 
 TOLERANCES = {"float32": 1e-4, "float64": 1e-9}
+SHARES = 8
+"""Each graph's CUDA kernels take a second to compile, so workers share the graphs. An emulated GPU takes one share."""
+BACKENDS = [("numpy", None), ("cpu", None)]
+BACKENDS += [pytest.param("cuda", share, marks=pytest.mark.gpu) for share in range(SHARES if HAS_CUPY else 1)]
 
 
-def examples_for(backend, count):
-    """Emulating a graph's CUDA kernels takes a second, so without a GPU a tenth of the graphs are tried."""
-    return count // 10 if backend == "cuda" and not HAS_CUPY else count
+def is_in(share, net):
+    return share is None or zlib.crc32(net.x.tobytes()) % SHARES == share
 
 
 def worst_error(found, wanted):
@@ -49,13 +54,15 @@ def exact_verdict(net, weights, **mode):
 
 
 @pytest.mark.parametrize("precision", TOLERANCES)
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_every_value_and_gradient_matches_pytorch(backend, precision):
+@pytest.mark.parametrize(("backend", "share"), BACKENDS)
+def test_every_value_and_gradient_matches_pytorch(backend, share, precision):
     pytest.importorskip("torch")
 
-    @seeded(examples_for(backend, 120))
+    @seeded(120)
     @given(nets())
     def check(net):
+        if not is_in(share, net):
+            return
         run = start(
             net.graph(precision=precision, batch_size="all", optimizer="sgd", learning_rate=1), net.dataset(), backend
         )
@@ -80,13 +87,15 @@ def test_every_value_and_gradient_matches_pytorch(backend, precision):
     check()
 
 
-@pytest.mark.parametrize("backend", BACKENDS)
-def test_gradients_match_finite_differences_away_from_kinks(backend):
+@pytest.mark.parametrize(("backend", "share"), BACKENDS)
+def test_gradients_match_finite_differences_away_from_kinks(backend, share):
     checked = []
 
-    @seeded(examples_for(backend, 80))
+    @seeded(80)
     @given(nets())
     def check(net):
+        if not is_in(share, net):
+            return
         checked.extend(check_slopes(start(net.graph(precision="float64"), net.dataset(), backend)).values())
 
     check()
