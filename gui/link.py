@@ -39,6 +39,8 @@ class TrainerLink(QObject):
     busy = Signal(object)
     """With a `Busy`, for slow work that no request shows itself."""
     notice = Signal(str)
+    device_chosen = Signal(object)
+    """With a `DeviceChosen`."""
     mishap = Signal(str)
     """The trainer has died or stuck."""
     fault = Signal(str)
@@ -193,6 +195,9 @@ class TrainerLink(QObject):
                 owner.progress(text, share) if owner and owner.progress and text else self.busy.emit(event)
             case m.Notice(text=text):
                 self.notice.emit(text)
+            case m.DeviceChosen(name=name):
+                self._standing[m.UseDevice] = m.UseDevice(name)
+                self.device_chosen.emit(event)
             case m.Fault(traceback=text):
                 self.fault.emit(text)
 

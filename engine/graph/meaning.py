@@ -33,7 +33,8 @@ def difference(old: Graph, new: Graph) -> str | None:
     before, after = network_meaning(old), network_meaning(new)
     if before == after:
         defaults = Training().written()
-        return _changed_settings("", *({**defaults, **graph.training, "epochs": None} for graph in (old, new)))
+        trainings = ({**defaults, **graph.training, "epochs": None} for graph in (old, new))
+        return _changed_settings("", *trainings) or _changed_points(old, new)
     added, removed = ([key for key in a if key not in b] for a, b in ((after, before), (before, after)))
     if added or removed:
         words = [f"+ {new[key].id}" for key in added] + [f"− {old[key].id}" for key in removed]
@@ -44,6 +45,17 @@ def difference(old: Graph, new: Graph) -> str | None:
     if old[key].bypassed != new[key].bypassed:
         return f"{new[key].id} {'bypassed' if new[key].bypassed else 'back in'}"
     return _changed_settings(f"{new[key].id}: ", before[key][2], after[key][2]) or "rewired"
+
+
+def _changed_points(old: Graph, new: Graph) -> str | None:
+    """Any other change of the data starts a new run."""
+    before, after = (node.settings if (node := graph.input()) else {} for graph in (old, new))
+    was, now = ([list(data.get(name) or ()) for name in ("painted", "erased")] for data in (before, after))
+    if was == now:
+        return None
+    if len(now[0]) > len(was[0]):
+        return "points painted"
+    return "points erased" if len(now[0]) < len(was[0]) or len(now[1]) > len(was[1]) else "points changed"
 
 
 def _changed_settings(prefix: str, old: dict[str, Any], new: dict[str, Any]) -> str | None:

@@ -160,10 +160,18 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class DeviceChosen:
+    """Answers `UseDevice` with the choice that now holds: after a refusal, the earlier one."""
+
+    name: str
+    refusal: str | None = None
+
+
+@dataclass(frozen=True)
 class Fault:
     """An exception that is our fault."""
 
     traceback: str
 
 
-Event = Status | DataInfo | Checkpoint | Picture | Reply | Busy | Notice | Fault
+Event = Status | DataInfo | Checkpoint | Picture | Reply | Busy | Notice | DeviceChosen | Fault

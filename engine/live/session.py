@@ -79,8 +79,7 @@ class Session:
             case m.Edit(graph=graph):
                 self._rebuild(lambda: workshop.edit(graph))
             case m.UseDevice(name=name):
-                workshop.device_name = name
-                self._rebuild(lambda: workshop.edit(workshop.graph))
+                self._rebuild(lambda: self._use_device(name))
             case m.Rewind(run=number, step=step):
                 self._training = False
                 self._rebuild(lambda: self._rewind(number, step))
@@ -109,6 +108,14 @@ class Session:
             self.archive.keep(self.workshop.run)
         change()
         self.archive.follow(self.workshop.number)
+
+    def _use_device(self, name: str) -> None:
+        refusal = None
+        try:
+            self.workshop.use_device(name)
+        except UserError as error:
+            refusal = str(error)
+        self._send(m.DeviceChosen(self.workshop.device_name, refusal))
 
     def _rewind(self, number: int, step: int) -> None:
         workshop, record = self.workshop, next((r for r in self.archive.records if r.number == number), None)

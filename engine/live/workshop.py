@@ -1,5 +1,7 @@
 """Keeps a run in step with a graph that is being edited, holding on to its weights while the graph is invalid."""
 
+import math
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
@@ -15,6 +17,7 @@ from engine.graph.structure import Problem, Structure
 from engine.insight.archive import TYPED
 from engine.ir.schema import TargetUse
 from engine.program.lowering import Slot, array_name
+from engine.training.blowup import keep_unless_cured
 from engine.training.placing import Placer
 from engine.training.run import Run
 from engine.training.setup import Report, load_data, resumable
@@ -22,6 +25,8 @@ from engine.training.state import RunState
 
 MOST_SET_ASIDE = 4
 MOST_QUIET_NODES = 500
+GESTURE_SECONDS = 1.0
+"""Edits that follow each other faster than this are taken for one gesture, such as a stroke of the brush."""
 
 
 class Workshop:
@@ -41,7 +46,7 @@ class Workshop:
         self._held: RunState | None = None
         """The state while there is no run."""
         self._held_graph = self.graph
-        self._held_epoch = 0.0
+        self._held_epoch, self._edited_at = 0.0, -math.inf
         self._set_aside: dict[str, tuple[int, RunState, Graph]] = {}
         """Runs on other data, by fingerprint, so that undoing a change of data loses nothing."""
         self._data_key: object = None
@@ -86,6 +91,19 @@ class Workshop:
         state = run.state().edited(TYPED, run.elapsed)
         state.arrays[array_name(slot)].flat[place], state.progress.trained = value, True
         self.restore(self.graph, state)
+        if self.run and run.progress.divergence:
+            keep_unless_cured(self.run, run.progress.divergence)
+
+    def use_device(self, name: str) -> None:
+        """If that device is missing or cannot hold the run, this raises `UserError` and the run stays where it was."""
+        if name != "auto":
+            self._placer.device(name, Structure(self.graph).training.dtype)
+        before, had_run, self.device_name = self.device_name, self.run is not None, name
+        self.edit(self.graph)
+        if had_run and self.run is None:
+            reason, self.device_name = self.why_not, before
+            self.edit(self.graph)
+            raise UserError(reason)
 
     def reload(self) -> None:
         self._data_key = None
@@ -130,12 +148,16 @@ class Workshop:
         analysis.require_sound()
         fitted = self._held is not None  # Perhaps to other data.
         state = self._state_for(self.dataset)
+        fault = state.progress.divergence if state else None
         if state and (edit := difference(self._held_graph, self.graph)):
-            state = state.edited(edit, self._held_epoch)
+            before, self._edited_at = self._edited_at, time.monotonic()
+            state = state.edited(edit, self._held_epoch, continued=self._edited_at - before < GESTURE_SECONDS)
         if state and self._held_graph.training.get("epochs") != self.graph.training.get("epochs"):
             state = replace(state, progress=replace(state.progress, length=0))
         run = self._placer.start(self.device_name, analysis, self.dataset, state)
         run.network.report = self._report
+        if fault and not run.progress.divergence:
+            keep_unless_cured(run, fault)
         if (state or fitted) and run.solves and not run.obstacle:
             run.advance()
         self.run, self._held = run, None

@@ -22,21 +22,22 @@ class Placer:
         self._status = status
         self._devices: dict[tuple[str, np.dtype], Device] = {}
 
-    def _device(self, name: str, analysis: Analysis) -> Device:
-        key = name, analysis.training.dtype
+    def device(self, name: str, dtype: np.dtype) -> Device:
+        key = name, dtype
         if key not in self._devices:
             self._devices[key] = open_device(*key, status=self._status)
         return self._devices[key]
 
     def start(self, name: str, analysis: Analysis, dataset: Dataset, state: RunState | None) -> Run:
+        dtype = analysis.training.dtype
         if name != "auto":
-            return Run(analysis, dataset, self._device(name, analysis), state)
-        cpu = self._device("cpu", analysis)
+            return Run(analysis, dataset, self.device(name, dtype), state)
+        cpu = self.device("cpu", dtype)
         to_beat = _seconds(cpu, analysis, len(dataset.train)) - GPU_START_SECONDS
         if to_beat > 0:
             # With no GPU, or too little room on it, the CPU is the answer. Any other refusal comes again from that.
             with suppress(UserError):
-                gpu = self._device("cuda", analysis)
+                gpu = self.device("cuda", dtype)
                 if _seconds(gpu, analysis, len(dataset.train)) < to_beat:
                     return Run(analysis, dataset, gpu, state)
         return Run(analysis, dataset, cpu, state)

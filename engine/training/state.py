@@ -19,6 +19,7 @@ class Divergence:
     key: str | None
     """The node where that began."""
     phase: Literal["forward", "backward", "update"]
+    outlasted_edit: bool = False
 
 
 @dataclass
@@ -75,11 +76,15 @@ class RunState:
         weights = {name: array for name, array in self.arrays.items() if name not in TOTALS and not slot_of(name)[1]}
         return RunState(weights, self.encoder, progress=Progress(trained=True), origins=self.origins)
 
-    def edited(self, description: str, epoch: float) -> "RunState":
-        """The state to go on from after the graph has changed. An earlier best no longer counts."""
+    def edited(self, description: str, epoch: float, *, continued: bool = False) -> "RunState":
+        """The state to go on from after the graph has changed. An earlier best no longer counts.
+
+        More of the same edit, within an epoch or `continued` by one gesture, adds no second mark.
+        """
         progress = replace(self.progress.copy(), best_loss=math.inf, stale=0, restored=False, divergence=None)
         marks = progress.history.marks
         if marks and marks[-1][0] == epoch:
             marks.pop()
-        marks.append((epoch, description))
+        if not (marks and marks[-1][1] == description and (continued or abs(epoch - marks[-1][0]) < 1)):
+            marks.append((epoch, description))
         return replace(self, progress=progress)

@@ -68,6 +68,7 @@ class TrainBar(QToolBar):
         self.addWidget(self.device)
         self._training: bool | None = None
         self._link.status_changed.connect(self._show_status)
+        self._link.device_chosen.connect(self._show_device)
         bench.document.analysis_changed.connect(self._show_settings)
         theme.events().changed.connect(self._set_icons)
         self._show_status()
@@ -165,6 +166,12 @@ class TrainBar(QToolBar):
 
     def _use_device(self, place: int) -> None:
         self._link.send(m.UseDevice(DEVICES[place]))
+
+    def _show_device(self, chosen: m.DeviceChosen) -> None:
+        self.device.setCurrentIndex(DEVICES.index(chosen.name))
+        self._show_status()
+        if chosen.refusal:
+            self._bench.warn(f"{chosen.refusal} The device is still {self.device.currentText()}.")
 
     def _show_status(self) -> None:
         status = self._link.status

@@ -55,7 +55,8 @@ class Findings(QObject):
                 placing.make_room(document, [node.key for node in added])
         if added:
             self._bench.canvas.keep_all_in_view()
-        if link.status.trained and link.status.goal and not (fix.restart or link.status.training):
+        status = link.status
+        if status.trained and status.goal and not (fix.restart or status.training or status.diverged):
             self._bench.say(f"{fix.title}: done. Press Space to train on with it.")
 
     @contextmanager

@@ -22,15 +22,19 @@ def divergence(run: Run) -> Finding | None:
     fault = run.progress.divergence
     if fault is None:
         return None
-    where = f' in the {fault.phase} pass of "{run.analysis.graph[fault.key].id}"' if fault.key else ""
+    key = fault.key if fault.key and fault.key in run.analysis.graph else None  # An edit may have deleted it.
+    where = f' in the {fault.phase} pass of "{run.analysis.graph[key].id}"' if key else ""
     where = where.replace("update pass", "update", 1) if fault.phase == "update" else where
-    message = f"Training diverged at step {fault.step:,}{where}, and stopped at the last finite weights: "
-    undefined = fault.key and run.analysis.graph[fault.key].type in ("log", "reciprocal")
+    message = f"Training diverged at step {fault.step:,}{where}, and "
+    stopped = "stopped at the last finite weights: "
+    undefined = key and run.analysis.graph[key].type in ("log", "reciprocal")
     if fault.phase == "forward" and (fault.step == 1 or undefined):
-        return Finding("diverged", fault.key, message + "look at the values that reach it.")
+        return Finding("diverged", key, message + stopped + "look at the values that reach it.")
     rate = float(f"{run.training.learning_rate / 10:.3g}")
     fix = Fix(f"Start again at rate {rate:g}", training={"learning_rate": rate}, restart=True)
-    return Finding("diverged", fault.key, message + "try a lower learning rate.", fix)
+    if fault.outlasted_edit:
+        return Finding("diverged", key, message + "the edit has left the weights blown up: start again.", fix)
+    return Finding("diverged", key, message + stopped + "try a lower learning rate.", fix)
 
 
 def stuck_layers(run: Run) -> Iterator[Finding]:

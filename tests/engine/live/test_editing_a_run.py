@@ -5,16 +5,17 @@ from engine.graph.file import read_graph
 from engine.live import messages as m
 from engine.live.session import Session
 from engine.paths import GRAPHS
-from tests.support.nets import assert_same_bits, trained, weights_of
+from engine.training.run import Run
+from tests.support.nets import affine, assert_same_bits, chain, trained, weights_of
 
 
 class Trainer:
     """A session with no process around it."""
 
-    def __init__(self):
+    def __init__(self, graph=None):
         self.events = []
         self.session = Session(self.events.append)
-        self.graph = read_graph(GRAPHS / "spiral.gradwire")
+        self.graph = graph or read_graph(GRAPHS / "spiral.gradwire")
         self.tell(m.Open(self.graph.copy()))
 
     def tell(self, *commands):
@@ -148,3 +149,53 @@ def test_the_normal_equations_fit_again_when_the_split_changes(trainer):
     run = trainer.session.workshop.run
     slope, _ = np.polyfit(run.dataset.x[:, 0], run.dataset.y[:, 0], 1)
     assert weights_of(run)["line", "weight"].item() == pytest.approx(slope, rel=1e-4)
+
+
+def diverged(nodes, **training):
+    trainer = Trainer(chain(nodes, data={"source": "curve"}, optimizer="sgd", **training))
+    trainer.epochs(30)
+    assert trainer.status.diverged
+    return trainer
+
+
+def test_divergence_outlasts_edits_that_leave_the_weights_blown_up():
+    trainer = diverged({"a": affine(3), "b": affine(), "loss": "squared_loss"}, learning_rate=5)
+    trainer.edit("a", units=4)
+    trainer.graph.training = {**trainer.graph.training, "learning_rate": 0.01}
+    trainer.edit()
+    assert trainer.status.diverged and "weights blown up" in trainer.status.outcome
+    trainer.tell(m.Control("reset"))
+    assert not trainer.status.diverged
+
+
+def test_an_edit_that_cures_a_divergence_clears_it():
+    trainer = diverged({"a": affine(), "loss": "squared_loss"}, learning_rate=5)
+    trainer.edit("a", weight=[[0.5]])
+    assert trainer.status.diverged, "the bias is still blown up"
+    trainer.edit("a", bias=[0.0])
+    assert not trainer.status.diverged
+
+
+def test_painting_and_erasing_are_marked(trainer):
+    data = trainer.graph.input().key
+    for points in (1, 2, 3):
+        trainer.edit(data, painted=[[0.5, 0.5, trainer.session.workshop.dataset.schema.classes[0]]] * points)
+        trainer.tell(m.Control("batch"))
+    trainer.epochs(1)
+    trainer.edit(data, erased=[3])
+    assert trainer.session.workshop.state().progress.history.marks == [(3, "points painted"), (4, "points erased")]
+
+
+def test_a_device_with_no_room_for_the_run_is_refused_and_nothing_is_lost(trainer, monkeypatch):
+    before = trainer.weights
+
+    def start(analysis, dataset, device, state):
+        if device.name == "numpy":
+            raise MemoryError
+        return Run(analysis, dataset, device, state)
+
+    monkeypatch.setattr("engine.training.placing.Run", start)
+    trainer.tell(m.UseDevice("numpy"))
+    chosen = next(event for event in trainer.events if isinstance(event, m.DeviceChosen))
+    assert (chosen.name, trainer.status.device) == ("auto", "cpu") and "not enough memory" in chosen.refusal
+    assert_same_bits(before, trainer.weights)

@@ -16,6 +16,7 @@ from gui import theme
 from gui.views.thumbnails import Thumbnails
 from gui.views.tiles import signed_color
 from gui.views.timeline import TimelineBar
+from tests.support.cupy_double import HAS_CUPY
 from tests.support.nets import affine, assert_same_bits, chain
 from tests.support.panels import from_menu
 from tests.support.windows import PATIENCE_MS, name_next_file, settle
@@ -265,3 +266,17 @@ def test_precision_has_a_row_only_where_its_numbers_fit(qtbot, window, train, un
     until(lambda: panel.stage.answer)
     qtbot.wait(50)  # For the new figure's layout.
     assert panel.figure.cell_at(99, 99) == (last, last)
+
+
+@pytest.mark.skipif(HAS_CUPY, reason="CuPy is installed")
+def test_a_missing_gpu_is_explained_once_and_the_run_stays_where_it_is(qtbot, window, train, until):
+    before, box = train(small()), window.train_bar.device
+    box.setCurrentText("CUDA")
+    box.activated.emit(box.currentIndex())
+    until(window.banner.isVisible)
+    settle(qtbot, window)
+    assert "pip install" in window.banner.label.text() and box.currentText() == "Auto: CPU"
+    status = window.link.status
+    assert (status.waiting, status.problems, status.device) == (None, (), "cpu")
+    assert_same_bits(window.link.checkpoint.state.arrays, before.arrays)
+    assert train().progress.epoch == 8
