@@ -72,6 +72,11 @@ class Table:
         """The one that people read beside the loss."""
         return next((name for row in self.rows for name in ("accuracy", "mse") if name in row.validation), None)
 
+    @property
+    def window_measure(self) -> str | None:
+        """The same, as the window's other views give it. See `with_rms`."""
+        return "rms" if self.second_measure == "mse" else self.second_measure
+
     def stop(self, reason: str) -> None:
         self.ending = reason
         self.rows = [Row(row.candidate, "cancelled") if row.status == "waiting" else row for row in self.rows]
@@ -124,6 +129,14 @@ def _means(trials: Sequence[Measures], folds: int) -> Scores:
         recalls = np.ma.masked_invalid([list(trial["recall"].values()) for trial in trials])
         scores["balanced_accuracy"] = float(recalls.mean(axis=0).mean())
     return scores
+
+
+def with_rms(scores: Scores) -> Scores:
+    """Adds `rms`, the root of the mean `mse`, and its standard error to first order: d√m = dm / 2√m."""
+    if not scores.get("mse", -1) >= 0:
+        return scores
+    rms = math.sqrt(scores["mse"])
+    return scores | {"rms": rms, "rms_se": scores.get("mse_se", math.nan) / (2 * rms) if rms else 0.0}
 
 
 def score_text(name: str, value: float | None) -> str:

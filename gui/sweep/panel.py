@@ -143,8 +143,8 @@ class SweepPanel(QWidget):
 
     def _fill(self, places: list[int]) -> None:
         if table := self.runner.table:
-            if self.measure.count() == 1 and (second := table.second_measure):
-                self.measure.addItem(TITLES[second].capitalize(), second)
+            if self.measure.count() == 1 and (second := table.window_measure):
+                self.measure.addItem(TITLES[second][0].upper() + TITLES[second][1:], second)
             self.table.fill(table, places)
             self.fits.fill(table, places)
             self._draw()

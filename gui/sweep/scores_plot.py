@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QFontMetrics, QResizeEvent
 
-from engine.sweep.table import Row, Table, score_text
+from engine.sweep.table import Row, Table, score_text, with_rms
 from engine.sweep.values import value_text
 from engine.training.predictions import Columns
 from gui import theme
@@ -16,7 +16,7 @@ from gui.plots.legend import Entry
 from gui.plots.plot import Plot
 from gui.plots.ranges import log_ticks
 
-TITLES = {"loss": "loss", "accuracy": "error rate", "mse": "mean squared error"}
+TITLES = {"loss": "loss", "accuracy": "error rate", "rms": "RMS error"}
 LOG_RATIO = 30
 """Errors that differ by more than this factor are drawn on a logarithmic scale."""
 MOST_LABELLED_CELLS = 100
@@ -47,8 +47,11 @@ class ScoresPlot(Plot):
         self._draw()
 
     def error(self, row: Row, side: str = "validation") -> float:
-        value = getattr(row, side).get(self._measure, math.nan)
+        value = with_rms(getattr(row, side)).get(self._measure, math.nan)
         return 1 - value if self._measure == "accuracy" else value
+
+    def _spread(self, row: Row, side: str) -> float:
+        return with_rms(getattr(row, side)).get(f"{self._measure}_se", math.nan)
 
     def _draw(self) -> None:
         if self._results is not None:
@@ -69,7 +72,7 @@ class ScoresPlot(Plot):
         heights, entries = [placed(known)], []
         for side, title, color in sides:
             mean = means[side]
-            spread = np.nan_to_num([getattr(row, side).get(f"{self._measure}_se", 0.0) for row in rows])
+            spread = np.nan_to_num([self._spread(row, side) for row in rows])
             low, high = placed(np.maximum(mean - spread, mean / 3 if log else 0)), placed(mean + spread)
             done = np.isfinite(mean)
             heights += [low[done], high[done]]
@@ -174,7 +177,7 @@ class ScoresPlot(Plot):
         if row.status != "done":
             return "\n".join([*lines, row.status])
         for side, title in (("validation", "validation"), ("train", "training")):
-            spread = score_text(self._measure, getattr(row, side).get(f"{self._measure}_se"))
+            spread = score_text(self._measure, self._spread(row, side))
             lines.append(f"{title} {score_text(self._measure, self.error(row, side))} ± {spread}")
         return "\n".join(lines)
 

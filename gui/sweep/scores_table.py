@@ -7,7 +7,7 @@ from PySide6.QtCore import QSortFilterProxyModel, Qt
 from PySide6.QtGui import QStandardItem, QStandardItemModel
 from PySide6.QtWidgets import QTableView
 
-from engine.sweep.table import Row, Table, score_text
+from engine.sweep.table import Row, Table, score_text, with_rms
 from engine.sweep.values import value_text
 from gui import theme
 from gui.widgets import as_tip
@@ -63,7 +63,7 @@ class ScoresTable(QTableView):
         self.fill(table, list(range(len(table.rows))))
 
     def fill(self, table: Table, places: list[int]) -> None:
-        best, second = table.best, table.second_measure
+        best, second = table.best, table.window_measure
         before, self._best = self._best, table.place_of(best)
         numeric = {name for name, values in table.grid.items() if all(isinstance(v, int | float) for v in values)}
         for place in sorted({*places, *(place for place in (before, self._best) if place is not None)}):
@@ -77,7 +77,8 @@ class ScoresTable(QTableView):
                 _dress(item, row, row is best)
                 self._cells.setItem(place, column, item)
         names = [name.replace(".", "\n").replace("_", " ") for name in table.grid] or ["model"]
-        scores = ["validation\nloss", "±", "training\nloss", f"validation\n{second or 'score'}", "weights"]
+        measure = "RMS error" if second == "rms" else second or "score"
+        scores = ["validation\nloss", "±", "training\nloss", f"validation\n{measure}", "weights"]
         self._cells.setHorizontalHeaderLabels([*names, *scores])
         metrics = self.fontMetrics()
         for column, title in enumerate([*names, *scores]):
@@ -100,7 +101,7 @@ def _entries(table: Table, row: Row, second: str | None, numeric: set[str]) -> l
         return [*cells, ("…" if row.status == "waiting" else row.status, math.inf), *[("", math.inf)] * 4]
     for scores, name in ((row.validation, "loss"), (row.validation, "loss_se"), (row.train, "loss")):
         cells.append((score_text(name, scores[name]), scores[name]))
-    score = row.validation.get(second or "", math.nan)
+    score = with_rms(row.validation).get(second or "", math.nan)
     weights = f"{row.parameters:,}" if row.parameters else ""
     return [*cells, (score_text(second or "", score), score), (weights, row.parameters or 0)]
 

@@ -54,6 +54,8 @@ def test_a_sweep_from_a_settings_menu_is_shown_exported_and_applied(qtbot, windo
     assert repr([row.validation for row in panel.runner.table.rows]) == repr([r.validation for r in expected.rows])
     assert window.docks.on_screen("sweep") and window.width() == 1366 and panel.plot.height() > 200
     assert column(panel, 1)[3] == "failed"
+    assert panel.table.model().headerData(4, Qt.Orientation.Horizontal) == "validation\nRMS error"
+    assert float(column(panel, 4)[0]) ** 2 == pytest.approx(expected.rows[0].validation["mse"], rel=2e-3)
     panel.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
     assert column(panel, 0) == ["0", "1", "5", "10", "constant", "linear"]
     assert "validation" in panel.plot.read_out(2, 0) and "= 5" in panel.plot.read_out(2, 0)
