@@ -27,6 +27,7 @@ from gui.widgets import Line, Text, beside, button, column
 
 _READING = (*choices.TABLE_READING, *choices.IMAGE_READING)
 _COLUMNS, _ROWS, _IMAGES, _HOW = range(4)
+MOST_STRAY_NOTES = 3
 
 
 class PreviewDialog(QDialog):
@@ -55,6 +56,7 @@ class PreviewDialog(QDialog):
         self._sheet_row = beside(Line("Sheet"), self.sheet)
         self.sheet.setMinimumWidth(160)
         self.advice, self.problem, self.notes = Text(tone="muted"), Text(tone="error"), Text(tone="muted")
+        self.strays = Text(tone="warning")
         self.remedy = self._reading_form()
         self.keep = button("Apply" if editing else "Use in the open graph", self._keep)
         self.linear = button("Linear model", partial(self._suggest, True))
@@ -74,7 +76,7 @@ class PreviewDialog(QDialog):
         )
         body.setSpacing(8)
         body.addWidget(self._build_tabs(), 1)
-        for widget in (self.notes, self.problem, self.remedy, self.job):
+        for widget in (self.strays, self.notes, self.problem, self.remedy, self.job):
             body.addWidget(widget)
         body.addWidget(beside(button("Cancel", self.reject), None, self.keep, self.linear, self.network))
         self._connect()
@@ -165,6 +167,7 @@ class PreviewDialog(QDialog):
         sides = zip(shown.given_split or (), ("training", "validation", "test"), strict=False)
         self.size_text.setText(", ".join([f"{shown.rows:,} {size}", *(f"{n:,} for {side}" for n, side in sides if n)]))
         self.notes.say(" ".join([*self._dropped, *shown.notes])[:600])
+        self.strays.say(_stray_notes(shown))
         doubts = [c.problem for c in shown.columns if c.role != "unused" and c.needs]
         self._complain(doubts[0] if doubts else "" if shown.target else "Choose what to predict.")
         self._allow(not doubts)
@@ -258,3 +261,10 @@ class PreviewDialog(QDialog):
             QTimer.singleShot(0, self, lambda: self.suggested.emit(settings, facts, linear))
 
         self.job.start("Checking the columns", FactsQuery(settings), finish, self._fail)
+
+
+def _stray_notes(shown: Preview) -> str:
+    """In full, since a cell of the table has room only for their first words."""
+    notes = [c.problem for c in shown.columns if c.problem and c.role != "unused" and not c.needs]
+    more = len(notes) - MOST_STRAY_NOTES
+    return "\n".join([*notes[:MOST_STRAY_NOTES], *[f"And {more:,} more: point at a column's values."] * (more > 0)])

@@ -219,3 +219,12 @@ def test_a_download_waits_to_be_asked_and_can_be_cancelled_and_tried_again(qtbot
     click(bar.action)
     qtbot.waitUntil(lambda: sum(app.link.data.rows) == 40)
     assert not bar.isVisible()
+
+
+def test_the_preview_names_a_stray_word_in_full(qtbot, app, tmp_path):
+    rows = [f"{'unknown' if row == 7 else row * 1.5},{row % 7}" for row in range(60)]
+    (path := tmp_path / "stray.csv").write_text("\n".join(["area,price", *rows]))
+    app.files.open(path)
+    dialog = previewed(qtbot)
+    assert dialog.strays.isVisible() and '"unknown" in row 9' in dialog.strays.text()
+    dialog.reject()
