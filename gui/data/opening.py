@@ -11,6 +11,7 @@ from engine.data.builtin import BUILTIN
 from engine.data.facts import Facts
 from engine.graph.suggest import suggest
 from engine.live.messages import Control
+from engine.paths import ASSETS
 from gui.data.choices import changes_to, for_source
 from gui.workbench import Workbench
 
@@ -21,7 +22,8 @@ def ask_path(bench: Workbench, title: str, *, folder: bool = False) -> Path | No
 
     source = bench.document.graph.input()
     current = Path(str(source.settings.get("source", ""))) if source else Path()
-    start = str(current.parent if current.is_absolute() and current.parent.is_dir() else bench.files.folder)
+    own = current.is_absolute() and current.parent.is_dir() and not current.resolve().is_relative_to(ASSETS.resolve())
+    start = str(current.parent if own else bench.files.folder)
     if folder:
         name = QFileDialog.getExistingDirectory(bench.window, title, start)
     else:

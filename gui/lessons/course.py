@@ -8,6 +8,9 @@ from gui.workbench import Workbench
 class Course:
     def __init__(self, bench: Workbench) -> None:
         self._bench = bench
+        self._own_pace: int | None = None
+        """Where the slider stood before the open lesson moved it."""
+        bench.document.loaded.connect(self._leave)
 
     @property
     def place(self) -> int | None:
@@ -15,6 +18,11 @@ class Course:
         entry = self._bench.document.graph.extra.get(ENTRY)
         title = entry.get("title") if isinstance(entry, dict) else None
         return next((place for place, lesson in enumerate(lessons()) if lesson.title == title), None)
+
+    @property
+    def reached(self) -> int:
+        """The place of the lesson that the user has opened. The graph of the first start is not one of those."""
+        return (self._own_pace is not None and self.place) or 0
 
     def neighbour(self, step: int) -> Lesson | None:
         """From a graph that is no lesson, the next is the first."""
@@ -42,5 +50,13 @@ class Course:
             if view:
                 panel.choose(view)  # type: ignore[attr-defined]
         if bar := bench.window.findChild(TrainBar):
+            self._own_pace = bar.pace.value()
             bar.pace.setValue(PACES.index(lesson.pace or FIRST_PACE))
         bench.canvas.setFocus()
+
+    def _leave(self) -> None:
+        """A lesson's views and pace make its own point, and would only be in the way of the next document."""
+        if self._own_pace is not None and (bar := self._bench.window.findChild(TrainBar)):
+            bar.pace.setValue(self._own_pace)
+            self._bench.docks.raise_first_tabs()
+        self._own_pace = None

@@ -17,7 +17,7 @@ def install(bench: Workbench) -> None:
     presenter = Presenter(bench, course)
 
     def browse() -> None:
-        gallery = Gallery(bench.window)
+        gallery = Gallery(bench.window, course.reached)
         gallery.exec()
         gallery.deleteLater()
         if gallery.chosen:

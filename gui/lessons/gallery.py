@@ -2,8 +2,8 @@
 
 from itertools import groupby
 
-from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent
+from PySide6.QtCore import QRect, QRectF, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QAbstractButton, QDialog, QGridLayout, QLabel, QScrollArea, QVBoxLayout, QWidget
 
 from gui import theme
@@ -83,7 +83,8 @@ class Card(QAbstractButton):
 class Gallery(QDialog):
     """Once it is accepted, `chosen` is the lesson."""
 
-    def __init__(self, parent: QWidget) -> None:
+    def __init__(self, parent: QWidget, place: int = 0) -> None:
+        """It opens at the lesson in that `place`."""
         super().__init__(parent)
         self.setWindowTitle("Lessons")
         self.chosen: Lesson | None = None
@@ -111,7 +112,11 @@ class Gallery(QDialog):
         self.setMinimumSize(CARD.width() + GAP + _CHROME, CARD.height() + 60)
         wanted = QSize(FIRST_COLUMNS * (CARD.width() + GAP) + _CHROME, FIRST_HEIGHT)
         self.resize(wanted.boundedTo(parent.screen().availableSize() - QSize(40, 80)))
-        self.cards[0].setFocus()
+        self.cards[place].setFocus()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        QTimer.singleShot(0, self, self._reveal)  # Once the cards have their places.
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._arrange(max(1, (self.width() - _CHROME) // (CARD.width() + GAP)))

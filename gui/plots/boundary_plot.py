@@ -29,6 +29,11 @@ def shaded(chances: np.ndarray) -> np.ndarray:
     return (background + (palette - background).take(chances.argmax(axis=-1), axis=0) * strength).astype(np.uint8)
 
 
+def _scale_for_one(value: float) -> tuple[float, float]:
+    """Where every target is the same, the colours run from 0 to it."""
+    return (min(value, 0), max(value, 0)) if value else (0, 1)
+
+
 class BoundaryPlot(Plot):
     def __init__(self) -> None:
         super().__init__("boundary")
@@ -49,7 +54,7 @@ class BoundaryPlot(Plot):
         flat = len(plane.titles) == 1
         targets = np.concatenate([targets for _, targets in points.splits.values()])
         low, high = (0, len(points.classes) - 1) if points.classes else (targets.min(), targets.max())
-        self._targets = (low, high) if high > low else (low - 1, high + 1)
+        self._targets = (low, high) if high > low else _scale_for_one(low)
         margin = 0.1 * (self._targets[1] - self._targets[0])
         across, up = plane.extent[0], (low - margin, high + margin) if flat else plane.extent[1]
         self._area = QRectF(across[0], up[0], across[1] - across[0], up[1] - up[0])

@@ -102,9 +102,13 @@ class Docks(QObject):
         if saved:
             window.restoreState(saved)
         # The tabs that were in front belonged to the last document.
-        for dock in first.values():
-            dock.raise_()
+        self.raise_first_tabs()
         self._dress()
+
+    def raise_first_tabs(self) -> None:
+        for place in _AREAS:
+            for dock in [dock for panel, dock in self._panels.values() if panel.place == place][:1]:
+                dock.raise_()
 
     def action_records(self) -> list[Action]:
         panels = [

@@ -1,5 +1,6 @@
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog
 
 from engine.graph.document import Graph
 from engine.paths import GRAPHS
@@ -121,3 +122,38 @@ def test_plot_text_is_larger_only_while_presenting(qtbot, window):
     qtbot.waitUntil(lambda: axis.style["tickFont"].pixelSize() > usual)
     window.commands["Present"].trigger()
     assert axis.style["tickFont"].pixelSize() == usual == theme.magnified(usual)
+
+
+def test_a_lessons_views_and_pace_are_left_behind_with_it(window):
+    pace = window.train_bar.pace
+    pace.setValue(pace.maximum())
+    window.commands[BY_NAME["circuit"].title].trigger()
+    window.commands[BY_NAME["xor_by_hand"].title].trigger()
+    assert pace.value() < pace.maximum() and not window.docks.on_screen("boundary")
+    window.files.new()
+    assert pace.value() == pace.maximum() and window.docks.on_screen("boundary")
+    assert not window.docks.on_screen("debugger")
+
+
+def test_the_gallery_opens_at_the_given_lesson(qtbot, window):
+    gallery = Gallery(window, len(lessons()) - 1)
+    gallery.show()
+    qtbot.waitUntil(lambda: not gallery.cards[-1].visibleRegion().isEmpty())
+    gallery.close()
+
+
+def test_open_data_does_not_start_among_a_lessons_files(window, monkeypatch, tmp_path):
+    starts = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *given: starts.append(given[2]) or ("", ""))
+    Course(window.bench).open(BY_NAME["xor_by_hand"])
+    window.commands["Open data…"].trigger()
+    assert starts == [str(tmp_path)]
+
+
+def test_the_circuits_colours_span_its_output(qtbot, window):
+    Course(window.bench).open(BY_NAME["circuit"])
+    plot = window.docks.widget("boundary").findChild(Plot)
+    settle(qtbot, window)
+    qtbot.waitUntil(lambda: plot.points is not None)
+    assert plot._targets == (0, 1)
