@@ -4,7 +4,10 @@ import numpy as np
 
 from engine.data.dataset import Dataset
 from engine.data.encoder import Coding
+from engine.data.read import read
+from engine.errors import UserError
 from engine.insight.words import number
+from engine.nodes.source import DataSettings
 
 
 def to_pictures(images: np.ndarray) -> np.ndarray:
@@ -30,6 +33,24 @@ def pictures(dataset: Dataset, rows: np.ndarray, most_side: int = 128) -> np.nda
     skip = -(-max(dataset.x.shape[2:]) // most_side)
     x, pixels = dataset.x[rows][..., ::skip, ::skip].astype(np.float32), dataset.encoder.pixels
     return to_pictures(x / pixels.white if pixels and (pixels.storage != "float" or not len(x)) else _stretched(x))
+
+
+def file_names(dataset: Dataset, settings: DataSettings | None) -> list[str]:
+    """Each image's path inside its folder. Empty for other data, and if the folder has changed since it was read."""
+    assert settings is not None
+    try:
+        source = read(settings)
+    except UserError:
+        return []
+    parts = [source, source.test] if source.test else [source]
+    rows = []
+    for part in parts if any(part.files for part in parts) else ():
+        targets = [part.by_name[coding.name] for coding in dataset.encoder.outputs if coding.name in part.by_name]
+        unlabelled = np.any([np.zeros(len(part), bool), *(column.gaps for column in targets)], axis=0)
+        assert part.images is not None
+        rows += [(part.files[row] if part.files else "", part.images[row]) for row in np.flatnonzero(~unlabelled)]
+    same = len(rows) == len(dataset.x) and all(map(np.array_equal, (image for _, image in rows), dataset.x))
+    return [name for name, _ in rows] if same else []
 
 
 def cells(dataset: Dataset, rows: np.ndarray, most_columns: int = 40) -> dict[str, np.ndarray]:

@@ -9,7 +9,7 @@ from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.readout import readout
 from engine.insight import charts
-from engine.insight.examples import cells, pictures, texts, to_pictures
+from engine.insight.examples import cells, file_names, pictures, texts, to_pictures
 from engine.insight.plane import sample
 from engine.insight.probe import kept, now, rows_within
 from engine.insight.query import Context, Query
@@ -155,6 +155,9 @@ class ExamplesQuery(SplitQuery):
             own = cells(run.dataset, rows)
             columns |= {f"{name} " if name in columns else name: texts(column) for name, column in own.items()}
             return Examples(caption, columns, [*exact, *own.items()], None)
+        if files := kept(run, "file names", lambda: file_names(run.dataset, run.analysis.data)):
+            columns["file"] = [files[row] for row in rows]
+            exact.append(("file", columns["file"]))
         shown = pictures(run.dataset, rows)
         if run.network.readout.target == (run.analysis.input, "x") and shown.shape[1:3] == run.dataset.x.shape[2:]:
             encoder, drawn = run.dataset.encoder, found.guess[order].reshape(-1, *run.dataset.x.shape[1:])
