@@ -158,6 +158,8 @@ class ExamplesQuery(SplitQuery):
         if files := kept(run, "file names", lambda: file_names(run.dataset, run.analysis.data)):
             columns["file"] = [files[row] for row in rows]
             exact.append(("file", columns["file"]))
+            if "second guess" in columns:  # In a narrow panel, it is the one to scroll to.
+                columns["second guess"] = columns.pop("second guess")
         shown = pictures(run.dataset, rows)
         if run.network.readout.target == (run.analysis.input, "x") and shown.shape[1:3] == run.dataset.x.shape[2:]:
             encoder, drawn = run.dataset.encoder, found.guess[order].reshape(-1, *run.dataset.x.shape[1:])
