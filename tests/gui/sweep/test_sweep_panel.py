@@ -59,6 +59,9 @@ def test_a_sweep_from_a_settings_menu_is_shown_exported_and_applied(qtbot, windo
     panel.table.sortByColumn(0, Qt.SortOrder.AscendingOrder)
     assert column(panel, 0) == ["0", "1", "5", "10", "constant", "linear"]
     assert "validation" in panel.plot.read_out(2, 0) and "= 5" in panel.plot.read_out(2, 0)
+    panel.plot.show_table(panel.runner.table, panel.measure.itemData(1))
+    assert panel.measure.itemText(1) == "RMS error"
+    assert f"validation {column(panel, 4)[2]} ± " in panel.plot.read_out(2, 0)
 
     panel.views.setCurrentIndex(1)
     qtbot.waitUntil(lambda: panel.fits.drawn)
