@@ -8,7 +8,7 @@ import cupy
 import torch
 
 from benchmarks.gpu import contestants
-from benchmarks.gpu.workloads import NAMED, workload_called
+from benchmarks.gpu.workloads import NAMED, USUAL, workload_called
 from benchmarks.training import gradwire_peer
 from benchmarks.training.__main__ import heading, micro, row
 from benchmarks.training.contestants import seconds_each
@@ -35,13 +35,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"of {', '.join(NAMED)}, or seeds of random nets")
     parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--seconds", type=float, default=0.15, help="for each contestant in a round")
+    parser.add_argument("--seconds", type=float, default=0.08, help="for each contestant in a round")
     options, began = parser.parse_args(), time.perf_counter()
     print(f"{torch.cuda.get_device_name()}, CuPy {cupy.__version__}, PyTorch {torch.__version__}.")
     print("Microseconds a step: median (least–most).\n")
     ratios = (f"{peer} ÷ Gradwire" for peer in ("Eager", "Graphs", "Graphs with TF32"))
     heading("Workload", "Gradwire", "PyTorch eager", "PyTorch, CUDA graphs", *ratios)
-    for name in options.names or NAMED:
+    for name in options.names or USUAL:
         compare(workload_called(name), options)
     print(f"\nMeasured in {time.perf_counter() - began:.0f} s.")
 

@@ -4,7 +4,7 @@ import multiprocessing
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
-from benchmarks.gpu.workloads import NAMED, workload_called
+from benchmarks.gpu.workloads import USUAL, workload_called
 from benchmarks.training import gradwire_peer
 from benchmarks.training.__main__ import heading, row
 
@@ -33,7 +33,7 @@ def main() -> None:
     heading("Workload", "Gradwire, MB", "PyTorch, MB", "Of that, in use")
     with ProcessPoolExecutor(4, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         jobs = {}
-        for name in sys.argv[1:] or NAMED:
+        for name in sys.argv[1:] or USUAL:
             layouts = {False, len(workload_called(name).shape) == 3}
             jobs[name] = pool.submit(ours, name), [pool.submit(theirs, name, layout) for layout in layouts]
         for name, (job, peers) in jobs.items():

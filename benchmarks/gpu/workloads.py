@@ -6,6 +6,7 @@ from benchmarks.training.workloads import LARGE_WORKLOADS, WORKLOADS, Workload, 
 
 NAMED = {name: replace(workload, steps=160) for name, workload in WORKLOADS.items()}
 NAMED |= {workload.name: workload for workload in LARGE_WORKLOADS}
+USUAL = ("mlp", "lenet", "cifar", "vgg", "resnet18")
 
 
 def workload_called(name: str) -> Workload:

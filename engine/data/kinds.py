@@ -94,8 +94,11 @@ def _without_repeats(cells: pl.Series) -> tuple[pl.Series, np.ndarray | slice]:
     """`text` and `places` such that `text[places]` is the cells. A long column of few values is then parsed quickly."""
     if len(cells) <= _PROBE or cells.gather_every(len(cells) // _PROBE).n_unique() > 0.8 * _PROBE:
         return cells, slice(None)
-    different = cells.unique(maintain_order=True).drop_nulls()
-    return different.extend_constant(None, 1), places_in(different, cells)
+    # The first cells mostly hold every value, which spares a pass over all of them.
+    different = cells.head(_PROBE).unique(maintain_order=True).drop_nulls()
+    if np.count_nonzero((places := places_in(different, cells)) < 0) > cells.null_count():
+        places = places_in(different := cells.unique(maintain_order=True).drop_nulls(), cells)
+    return different.extend_constant(None, 1), places
 
 
 def _sample(text: pl.Series, places: np.ndarray | slice, is_present: pl.Series) -> pl.Series:

@@ -39,5 +39,5 @@ def require_memory(analysis: Analysis, program: Program, rows: int, copies: int,
         key,
         analysis.graph[key].id,
         f"This node needs {bytes_text(largest * device.dtype.itemsize)} for {what}, and the graph "
-        f"{bytes_text(needed)} in all, but only {bytes_text(free)} of memory is free.",
+        f"{bytes_text(needed)} in all, but only {bytes_text(free)} of {device.memory_name} is free.",
     )

@@ -34,7 +34,7 @@ class CudaDevice(Device):
         try:
             self.cupy = cupy = importlib.import_module("cupy")
         except ImportError:
-            raise UserError(f'The "cuda" device needs CuPy and an NVIDIA GPU: choose the CPU, or {INSTALL}.') from None
+            raise UserError(f'The "cuda" device needs CuPy and an NVIDIA GPU: {INSTALL}.') from None
         try:
             facts = cupy.cuda.Device().attributes
             bytes_a_cycle = facts["GlobalMemoryBusWidth"] / 4 * facts["MemoryClockRate"] / facts["ClockRate"]
