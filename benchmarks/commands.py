@@ -16,6 +16,7 @@ import polars as pl
 
 ROOT = Path(__file__).parents[1]
 COMMANDS = {
+    "suggest": "suggest data.csv --out suggested.gradwire",
     "check": "check net.gradwire",
     "train": "train net.gradwire",
     "predict": "predict net.safetensors data.csv --out predictions.csv",
