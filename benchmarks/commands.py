@@ -10,13 +10,14 @@ import time
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 import polars as pl
 
 ROOT = Path(__file__).parents[1]
 COMMANDS = {
-    "suggest": "suggest data.csv --out suggested.gradwire",
+    "suggest": "suggest data.csv --out {unused}.gradwire",
     "check": "check net.gradwire",
     "train": "train net.gradwire",
     "predict": "predict net.safetensors data.csv --out predictions.csv",
@@ -106,8 +107,9 @@ def main() -> None:
                 write_graph(case, folder / "net.gradwire")
             print(f"{name:16}", end="")
             for command in arguments.commands:
-                line = COMMANDS[command].format(varied="near.k=1,5" if case.neighbors else "training.l2=0,0.001")
-                print(f"{min(seconds(line, folder) for _ in range(arguments.repeats)):10.2f}", end="", flush=True)
+                varied = "near.k=1,5" if case.neighbors else "training.l2=0,0.001"
+                lines = (COMMANDS[command].format(varied=varied, unused=uuid4()) for _ in range(arguments.repeats))
+                print(f"{min(seconds(line, folder) for line in lines):10.2f}", end="", flush=True)
             print()
 
 

@@ -31,7 +31,7 @@ def assert_compiles(source, architecture):
     _, program = nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], [])
     options = [option.encode() for option in (*OPTIONS, f"--gpu-architecture={architecture}")]
     (failure,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    nvrtc.nvrtcGetProgramLog(program, log := b" " * nvrtc.nvrtcGetProgramLogSize(program)[1])
+    nvrtc.nvrtcGetProgramLog(program, log := bytearray(nvrtc.nvrtcGetProgramLogSize(program)[1]))
     assert not failure, log.decode()
 
 
