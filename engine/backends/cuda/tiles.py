@@ -146,23 +146,23 @@ class Costs(NamedTuple):
 COSTS = Costs()
 
 
-def cycles(layer: Layer, pitch: int, card: Card, tile: Tile, parts: int, costs: Costs = COSTS) -> float:
+def cycles(layer: Layer, pitch: int, card: Card, tile: Tile, parts: int) -> float:
     """A processor is held up either by the instructions of all its blocks, or by each one's wait for memory."""
     count, m, n, k = layer.sizes(pitch)
     blocks, turns, squares = tile.blocks(layer, pitch) * parts, over_up(over_up(k, tile.depth), parts), tile.squares
     area, is_outer = tile.height * tile.width, layer.kind == "Outer"
     is_single = not is_outer and (k % 4 if layer.kind == "Forward" else layer.window.size != (1, 1))
-    turn = area * tile.depth / 128 * (costs.square + costs.read * (tile.tall + tile.wide) / squares)
-    turn += tile.depth * tile.height * (costs.single_fetch if is_single else costs.turned_fetch)
-    turn += tile.depth * tile.width * (costs.turned_fetch if is_outer else costs.fetch)
+    turn = area * tile.depth / 128 * (COSTS.square + COSTS.read * (tile.tall + tile.wide) / squares)
+    turn += tile.depth * tile.height * (COSTS.single_fetch if is_single else COSTS.turned_fetch)
+    turn += tile.depth * tile.width * (COSTS.turned_fetch if is_outer else COSTS.fetch)
     mean_turns = max(1, turns * layer.evenness)
-    ending = costs.result * area * (tile.slices + 3 * is_outer)
+    ending = COSTS.result * area * (tile.slices + 3 * is_outer)
     each = over_up(blocks, card.processors)
     waves = over_up(each, tile.least_resident * (1 + (squares == 1)))
     busy = each * (mean_turns * turn + ending)
-    waiting = (turns + (waves - 1) * mean_turns) * (costs.latency + costs.alone * turn * 256 / tile.threads)
-    waiting += waves * costs.finish * squares
-    moving = costs.cached * card.cycles_to_move(blocks * mean_turns * tile.depth * (tile.height + tile.width)) / 4
+    waiting = (turns + (waves - 1) * mean_turns) * (COSTS.latency + COSTS.alone * turn * 256 / tile.threads)
+    waiting += waves * COSTS.finish * squares
+    moving = COSTS.cached * card.cycles_to_move(blocks * mean_turns * tile.depth * (tile.height + tile.width)) / 4
     adding = (parts > 1) * (LAUNCH_CYCLES + 25 * min(parts, 64) + card.cycles_to_move(2 * parts * count * m * n))
     return (busy**3 + waiting**3 + moving**3) ** (1 / 3) + adding
 
