@@ -1,7 +1,8 @@
 """Loading large data, beside the bare readers: `python -m benchmarks.loading [CASE…] [--folder KEEP]`.
 
-A bare reader is the library reading the same file into a float32 array, told beforehand all that the file
-needs: its separator, decimal mark, encoding, column types, categories and words for gaps. It neither splits nor scales.
+A bare reader is the library reading the same file into one array, of float32 for a table, told beforehand all that the
+file needs: its separator, decimal mark, encoding, column types, categories and words for gaps. "Read" is Gradwire doing
+that job untold, and "ready to train" adds splitting, finding copies, fitting and encoding.
 """
 
 import argparse
@@ -20,11 +21,11 @@ import polars as pl
 from PIL import Image
 
 from engine.data.prepare import prepare
-from engine.data.read import forget
+from engine.data.read import forget, read
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 
-REPEATS, ROWS, COLUMNS, SHEET_ROWS = 3, 1_000_000, 50, 100_000
+REPEATS, ROWS, COLUMNS, SHEET_ROWS, IMAGES = 3, 1_000_000, 50, 100_000, 50_000
 TOWNS = ["Genève", "Lyon", "Málaga", "Porto", "Zürich"]
 SUMS = [f"x{place}" for place in range(5)]
 PLACES = [f"town{place}" for place in range(5)]
@@ -82,12 +83,38 @@ def workbook(path: Path) -> None:
     book.save(path)
 
 
-def arrays(save: Callable[..., None], path: Path) -> None:
+def arrays(save: Callable[..., None], path: Path, dtype: type = np.float64) -> None:
     frame = numbers()
-    save(path, x=frame[:, :-1].to_numpy(order="c"), y=frame["y"])
+    save(path, x=frame[:, :-1].to_numpy(order="c").astype(dtype), y=frame["y"])
 
 
-def pictures(path: Path, total: int = 50_000) -> None:
+def pixels(*shape: int) -> tuple[np.ndarray, np.ndarray]:
+    """Images, half of whose pixels are black, and their labels."""
+    random = np.random.default_rng(0)
+    images, lit = random.integers(0, 256, (2, IMAGES, *shape), np.uint8)
+    return images * (lit > 127), random.integers(0, 10, IMAGES, np.uint8)
+
+
+def image_arrays(path: Path) -> None:
+    images, labels = pixels(32, 32, 3)
+    np.savez(path, x=images, y=labels)
+
+
+def cifar(path: Path) -> None:
+    path.mkdir()
+    images, labels = pixels(3072)
+    for place, batch in enumerate(np.split(np.column_stack([labels, images]), 5)):
+        batch.tofile(path / f"data_batch_{place + 1}.bin")
+
+
+def idx(path: Path) -> None:
+    path.mkdir()
+    for name, values in zip(("images-idx3", "labels-idx1"), pixels(28, 28), strict=True):
+        head = np.array([0x800 + values.ndim, *values.shape], ">u4").tobytes()
+        (path / f"train-{name}-ubyte.gz").write_bytes(gzip.compress(head + values.tobytes(), 6))
+
+
+def pictures(path: Path, total: int = IMAGES) -> None:
     random = np.random.default_rng(0)
     for row in range(total):
         (path / str(row % 10)).mkdir(parents=True, exist_ok=True)
@@ -122,7 +149,7 @@ def read_mixed(path: Path, **options: Any) -> np.ndarray:
 
 def read_arrays(path: Path) -> np.ndarray:
     with np.load(path) as archive:
-        return archive["x"].astype(np.float32)
+        return archive["x"].astype(np.float32, copy=False)
 
 
 def read_sheet(path: Path) -> np.ndarray:
@@ -130,6 +157,19 @@ def read_sheet(path: Path) -> np.ndarray:
 
     rows = CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).iter_rows()
     return np.fromiter(islice(rows, 1, None), np.dtype((np.float32, COLUMNS)))
+
+
+def read_image_arrays(path: Path) -> np.ndarray:
+    with np.load(path) as archive:
+        return np.ascontiguousarray(archive["x"].transpose(0, 3, 1, 2))
+
+
+def read_cifar(path: Path) -> np.ndarray:
+    return np.concatenate([np.fromfile(file, np.uint8).reshape(-1, 3073)[:, 1:] for file in path.glob("*.bin")])
+
+
+def read_idx(path: Path) -> np.ndarray:
+    return np.frombuffer(gzip.decompress((path / "train-images-idx3-ubyte.gz").read_bytes()), np.uint8, offset=16)
 
 
 def read_pictures(path: Path) -> np.ndarray:
@@ -181,8 +221,12 @@ CASES = {
     "mixed.parquet": Case("Parquet, mixed", lambda path: mixed().write_parquet(path), read_parquet),
     "numbers.npz": Case("`.npz` of float64", partial(arrays, np.savez), read_arrays),
     "packed.npz": Case("The same, compressed", partial(arrays, np.savez_compressed), read_arrays),
+    "singles.npz": Case("`.npz` of float32", partial(arrays, np.savez, dtype=np.float32), read_arrays),
     "numbers.xlsx": Case("Workbook of 100,000 × 50", workbook, read_sheet),
     "pictures": Case("50,000 PNGs of 32×32", pictures, read_pictures),
+    "images.npz": Case("The same as an `.npz`, channels last", image_arrays, read_image_arrays),
+    "cifar": Case("The same as CIFAR batches", cifar, read_cifar),
+    "idx": Case("50,000 of 28×28 as gzipped IDX", idx, read_idx),
 }
 
 
@@ -202,9 +246,12 @@ def measure(case: Case, path: Path, repeats: int) -> str:
 
     for _ in range(repeats):
         forget()
-        times.append((seconds(partial(case.bare, path)), seconds(load), np.diff(reports).max(), seconds(load)))
-    bare, ours, silence, again = np.min(times, axis=0)
-    return f"| {case.title} | {bare:.2f} | {ours:.2f} | {ours / bare:.2f} | {again:.2f} | {silence:.2f} |"
+        bare, reading = seconds(partial(case.bare, path)), seconds(partial(read, settings))
+        forget()
+        times.append((bare, reading, seconds(load), np.diff(reports).max(), seconds(load)))
+    bare, reading, ready, silence, again = np.min(times, axis=0)
+    cells = [f"{bare:.3f}", f"{reading / bare:.2f}", f"{ready / bare:.2f}", f"{again:.2f}", f"{silence:.2f}"]
+    return f"| {' | '.join([case.title, *cells])} |"
 
 
 def main() -> None:
@@ -213,7 +260,7 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keep the generated data here, for another run")
     parser.add_argument("--repeats", type=int, default=REPEATS)
     arguments = parser.parse_args()
-    print("| Data | Bare reader, s | Gradwire, s | Ratio | Already read, s | Longest wait to cancel, s |")
+    print("| Data | Bare reader, s | Read ÷ bare | Ready ÷ bare | Already read, s | Longest wait to cancel, s |")
     print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.cases:

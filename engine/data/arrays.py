@@ -3,27 +3,30 @@
 import math
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
+from threading import Lock
 from tokenize import TokenError
-from typing import IO
 
 import numpy as np
 
 from engine.data.column import Column
 from engine.data.encoder import numbered
+from engine.data.image_arrays import as_images
 from engine.data.limits import check_size, check_width
 from engine.data.progress import Progress
 from engine.data.source import TEST, TRAIN, VALIDATION, Source
 from engine.data.threads import ahead, each, watched
 from engine.data.words import names
+from engine.data.zipped import Member
 from engine.errors import UserError
-from engine.ir.schema import Shape, shape_text
+from engine.ir.schema import Shape
 from engine.machine import require_room
 
 _SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 _MAX_BYTES = 8 << 30
-_STRETCH, _TILE = 500_000, 30_000
+_STRETCH, _TILE = 500_000, 125_000
 """Values that are read at a time, and that are turned from rows to columns within the processor's cache."""
 
 
@@ -55,7 +58,7 @@ def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
     return Source(
         path.name,
         (*(_columns("x", x, path.name, progress) if x.ndim <= 2 else ()), *targets),
-        images=as_images(x, channels, path.name) if x.ndim > 2 else None,
+        images=as_images(x, channels, path.name, progress) if x.ndim > 2 else None,
         sides=sides if len(endings) > 1 else None,
         target=tuple(column.name for column in targets),
         labelled_classes=are_classes,
@@ -75,48 +78,55 @@ def _load(path: Path, progress: Progress) -> dict[str, np.ndarray]:
                 raise UserError(f"{path.name} unpacks to more than the limit of {_MAX_BYTES >> 30} GB.")
             require_room(size, path.name)
             known = {stem + ending for stem in "xy" for ending in _SIDES}
-            wanted = [key for key in loaded.files if key.lower() in known] or loaded.files
-            return {key.lower(): _member(loaded, key, path.name, progress) for key in wanted}
+            members = {member.lower().removesuffix(".npy"): member for member in loaded.zip.namelist()}
+            wanted = [key for key in members if key in known] or members
+            return {key: _array(loaded.zip, members[key], path.name, progress) for key in wanted}
     except (ValueError, EOFError, MemoryError, TokenError, zipfile.BadZipFile, zlib.error) as error:
         if "object" in str(error).lower() and "pickled" not in str(error):
             raise UserError(f"{path.name} holds Python objects, which are never loaded: save plain arrays.") from None
         raise UserError(f"{path.name} is not a NumPy file, or is damaged.") from None
 
 
-def _member(archive: np.lib.npyio.NpzFile, key: str, name: str, progress: Progress) -> np.ndarray:
-    if key.lower().startswith("x") and archive.zip and f"{key}.npy" in archive.zip.namelist():
-        with archive.zip.open(f"{key}.npy") as file:
+def _array(archive: zipfile.ZipFile, member: str, name: str, progress: Progress) -> np.ndarray:
+    if member.lower().startswith("x"):
+        with closing(Member(archive, member)) as file:
             if (table := _large_table(file, name, progress)) is not None:
                 return table
-    return watched(lambda: np.asarray(archive[key]), f"Reading {name}", progress)
+    with closing(Member(archive, member)) as file:
+        return watched(lambda: np.lib.format.read_array(file, allow_pickle=False), f"Reading {name}", progress)
 
 
-def _large_table(file: IO[bytes], name: str, progress: Progress) -> np.ndarray | None:
+def _large_table(file: Member, name: str, progress: Progress) -> np.ndarray | None:
     """It is turned into columns as it unpacks, and so never held twice. None for any other array."""
     if np.lib.format.read_magic(file) != (1, 0):
         return None
     shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
     if len(shape) != 2 or math.prod(shape) <= _STRETCH or dtype.kind not in "biuf" or by_columns:
         return None
-    (rows, width), step = shape, _STRETCH // shape[1] + 1
-    sizes = (min(step, rows - start) for start in range(0, rows, step))
-    parts = (np.frombuffer(file.read(size * width * dtype.itemsize), dtype).reshape(size, width) for size in sizes)
-    return _turned(parts, shape, step, name, progress)
+
+    def next_rows(_: int, rows: int) -> np.ndarray:
+        return np.frombuffer(file.read(rows * shape[1] * dtype.itemsize), dtype).reshape(rows, shape[1])
+
+    return _turned(next_rows, shape, name, progress)
 
 
-def _turned(parts: Iterable[np.ndarray], shape: Shape, step: int, name: str, progress: Progress) -> np.ndarray:
-    """Stretches of `step` rows, as one table of float64 that is stored column by column."""
+def _turned(fetch: Callable[[int, int], np.ndarray], shape: Shape, name: str, progress: Progress) -> np.ndarray:
+    """A table of float64 that is stored column by column. `fetch(start, rows)` is asked for its rows in order."""
     check_size(math.prod(shape), name)
-    table, tile = np.empty(shape, order="F"), max(16, _TILE // shape[1])
+    table, step, tile = np.empty(shape, order="F"), _STRETCH // shape[1] + 1, max(16, _TILE // shape[1])
+    starts, fetching = range(0, len(table), step), Lock()
+    unfetched = iter(starts)
 
-    def turn(numbered_part: tuple[int, np.ndarray]) -> float:
-        place, part = numbered_part
-        rows = table[place * step :][: len(part)]
-        for start in range(0, len(part), tile):
-            rows[start : start + tile] = part[start : start + tile]
-        return place * step / len(table)
+    def turn(_: int) -> float:
+        with fetching:  # Each thread fetches its own rows, so that they are in its cache.
+            start = next(unfetched)
+            rows = table[start : start + step]
+            part = fetch(start, len(rows))
+        for at in range(0, len(part), tile):
+            rows[at : at + tile] = part[at : at + tile]
+        return start / len(table)
 
-    for share in ahead(turn, enumerate(parts)):
+    for share in ahead(turn, starts, len(starts)):
         progress(f"Reading {name}", share)
     return table
 
@@ -124,13 +134,11 @@ def _turned(parts: Iterable[np.ndarray], shape: Shape, step: int, name: str, pro
 def _columns(stem: str, values: np.ndarray, name: str, progress: Progress) -> list[Column]:
     width = math.prod(values.shape[1:])
     check_width(width, f'"{stem}" in {name}')
-    rows, step = values.reshape(len(values), width), _STRETCH // width + 1
-    if not (rows.flags.f_contiguous and rows.flags.writeable and rows.dtype == np.float64):
-        rows = _turned(
-            (rows[start : start + step] for start in range(0, len(rows), step)), rows.shape, step, name, progress
-        )
-    named = list(zip(numbered(stem, width), rows.T, strict=True))
-    return each(lambda column: Column.of_numbers(*column), named, len(rows), "Reading the columns", progress)
+    table = given = values.reshape(len(values), width)
+    if not (given.flags.f_contiguous and given.flags.writeable and given.dtype == np.float64):
+        table = _turned(lambda start, rows: given[start : start + rows], given.shape, name, progress)
+    named = list(zip(numbered(stem, width), table.T, strict=True))
+    return each(lambda column: Column.of_numbers(*column), named, len(table), "Reading the columns", progress)
 
 
 def _targets(y: np.ndarray, name: str, progress: Progress) -> tuple[list[Column], bool]:
@@ -144,31 +152,3 @@ def _targets(y: np.ndarray, name: str, progress: Progress) -> tuple[list[Column]
     if y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all() and y.any(axis=0).all():
         return [Column.of_numbers("y", y.argmax(axis=1))], True
     return _columns("y", y, name, progress), False
-
-
-def as_images(x: np.ndarray, channels: str, name: str) -> np.ndarray:
-    """`[rows, channels, height, width]`, as uint8, uint16 or floats."""
-    if x.ndim == 3:
-        x = x[:, None]
-    elif channels == "last" or (channels == "auto" and _channels_last(x.shape[1:], name)):
-        x = x.transpose(0, 3, 1, 2)
-    if x.dtype.kind == "f":
-        if not (finite := np.isfinite(x).all(axis=(1, 2, 3))).all():
-            raise UserError(f"Image {finite.argmin() + 1:,} in {name} has a pixel that is not a number.")
-        return np.ascontiguousarray(x, np.result_type(x.dtype.newbyteorder("="), np.float32))
-    if x.dtype == np.uint8:
-        return np.ascontiguousarray(x)
-    low, high = int(x.min()), int(x.max())
-    narrow = np.uint16 if high > 255 or x.dtype == np.uint16 else np.uint8
-    return np.ascontiguousarray(x, np.float32 if low < 0 or high > 65535 else narrow)
-
-
-def _channels_last(shape: tuple[int, ...], name: str) -> bool:
-    first, last = shape[0] <= 4, shape[2] <= 4
-    if first != last:
-        return last
-    if (shape[0] == shape[1]) != (shape[1] == shape[2]):
-        return shape[0] == shape[1]
-    raise UserError(
-        f'The images in {name} are {shape_text(shape)}, which could have channels first or last: set "channels".'
-    )

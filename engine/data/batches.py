@@ -1,15 +1,14 @@
 """The binary layouts of the classic image sets: IDX (MNIST) and CIFAR batches."""
 
-import gzip
 import math
 import re
-import zlib
 from pathlib import Path
 
 import numpy as np
+from isal import igzip, igzip_lib
 
-from engine.data.arrays import as_images
 from engine.data.column import Column
+from engine.data.image_arrays import as_images, stacked
 from engine.data.limits import check_size
 from engine.data.progress import Progress
 from engine.data.source import TEST, TRAIN, Source
@@ -42,7 +41,7 @@ def read_batches(name: str, files: list[Path], channels: str, progress: Progress
     if labels and len(labels) < len(parts):
         lone = next(file for file, (_, found) in zip(files, parts, strict=True) if found is None)
         raise UserError(f"{lone.name} has no file of labels beside it.")
-    images = np.concatenate([images for images, _ in parts])
+    images = stacked([images for images, _ in parts], np.result_type(*(images for images, _ in parts)), progress)
     sides = np.repeat([TEST if _is_test(file) else TRAIN for file in files], [len(part) for part, _ in parts])
     columns = (_named(np.concatenate(labels), files[0]),) if labels else ()
     return Source(
@@ -82,13 +81,13 @@ def _idx_pair(file: Path, channels: str, progress: Progress) -> tuple[np.ndarray
     labels = next((_idx(other, progress) for other in label_files if other.is_file()), None)
     if labels is not None and labels.shape != images.shape[:1]:
         raise UserError(f"{file.name} holds {len(images):,} images, but there are {labels.size:,} labels.")
-    return as_images(images, channels, file.name), labels
+    return as_images(images, channels, file.name, progress), labels
 
 
 def _idx(file: Path, progress: Progress) -> np.ndarray:
     damaged = UserError(f"{file.name} is not an IDX file, or is cut short.")
     try:
-        with gzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
+        with igzip.open(file) if file.suffix == ".gz" else file.open("rb") as stream:
             magic = stream.read(4)
             if len(magic) < 4 or magic[:2] != b"\0\0" or magic[2] not in _IDX_TYPES or not 1 <= magic[3] <= 4:
                 raise damaged
@@ -103,7 +102,7 @@ def _idx(file: Path, progress: Progress) -> np.ndarray:
                     raise damaged
             if stream.read(1) or not values.size:
                 raise damaged
-    except (gzip.BadGzipFile, EOFError, ValueError, zlib.error):
+    except (igzip.BadGzipFile, EOFError, ValueError, igzip_lib.IsalError):  # type: ignore[misc]
         raise damaged from None
     return values
 
@@ -116,5 +115,5 @@ def _cifar(file: Path, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
     if not size or size % (head + _CIFAR_PIXELS):
         raise UserError(f"{file.name} is not a CIFAR batch in the binary layout, or is cut short.")
     check_size(size, file.name, each=1)
-    records = np.fromfile(file, np.uint8).reshape(-1, head + _CIFAR_PIXELS)
+    records = np.memmap(file, np.uint8, "r").view(np.ndarray).reshape(-1, head + _CIFAR_PIXELS)
     return records[:, head:].reshape(-1, 3, 32, 32), records[:, head - 1]

@@ -1,7 +1,8 @@
 """A large text table, block by block. Polars reads the regular blocks, and Python's `csv` the others."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain, compress
 
 import numpy as np
@@ -34,19 +35,28 @@ def read_large(
     grid = first.read(progress)
     wrong = {place for place in style.numeric if not only_slips(grid.columns[place])}
     if wrong or not sure:
-        places, step = list(style.numeric), "Reading the columns"
-        verdicts = each(lambda at: _may_be_thousands(grid.columns[at].parsed), places, len(grid.blank), step, progress)
-        doubtful = set(compress(places, verdicts))
-        if wrong or not _all_have_points(grid, doubtful, first.points):
-            wrong |= doubtful
+
+        def doubtful(places: Collection[int], hastily: bool) -> set[int]:
+            columns, step = [grid.columns[place].parsed for place in places], "Reading the columns"
+            verdicts = each(partial(_may_be_thousands, hastily=hastily), columns, len(grid.blank), step, progress)
+            return set(compress(places, verdicts))
+
+        suspects = doubtful(style.numeric, hastily=True)
+        if wrong or not _all_have_points(grid, suspects, first.points):
+            suspects = doubtful(suspects, hastily=False)
+            if wrong or not _all_have_points(grid, suspects, first.points):
+                wrong |= suspects
     if not wrong:
         return grid
     grid.columns.clear()
     return _Pass(file, dialect, sample, replace(style, numeric=style.numeric - wrong)).read(progress)
 
 
-def _may_be_thousands(numbers: np.ndarray) -> bool:
-    """Whether every fraction could have been written like 1.234, so that only the text can tell what it is."""
+def _may_be_thousands(numbers: np.ndarray, hastily: bool) -> bool:
+    """Whether every fraction could have been written like 1.234, so that only the text can tell what it is.
+
+    `hastily`, the first stretch that holds fractions speaks for the rest.
+    """
     found = False
     for start in range(0, len(numbers), _CACHED):
         part = np.abs(numbers[start : start + _CACHED])
@@ -54,6 +64,8 @@ def _may_be_thousands(numbers: np.ndarray) -> bool:
         if (fractions & ((part < 1) | (part > 1000) | (part != part.round(3)))).any():
             return False
         found |= bool(fractions.any())
+        if found and hastily:
+            break
     return found
 
 

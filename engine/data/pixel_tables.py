@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.data.arrays import as_images
 from engine.data.column import Column
+from engine.data.image_arrays import as_images
 from engine.data.roles import named_targets
 from engine.data.source import Source
 from engine.data.words import count, quote

@@ -17,6 +17,7 @@ from engine.ir.schema import Shape
 from engine.nodes.source import ColumnType, DataSettings
 
 FIRST_ROWS, BINS, COMMONEST, THUMBNAILS = 50, 20, 20, 48
+_CACHED = 62_500
 
 
 @dataclass(frozen=True)
@@ -147,8 +148,12 @@ def _histogram(present: np.ndarray, low: float, high: float, are_codes: bool) ->
     bins, start, end = (
         (int(high - low) + 1, low - 0.5, high + 0.5) if are_codes and reach < BINS else (BINS, low, low + reach)
     )
-    places = ((present - start) * (bins / (end - start))).astype(np.int64)
-    return np.bincount(places.clip(0, bins - 1, out=places), minlength=bins), np.linspace(start, end, bins + 1)
+    counts = np.zeros(bins, np.int64)
+    for at in range(0, len(present), _CACHED):
+        places = present[at : at + _CACHED] - start
+        places *= bins / (end - start)
+        counts += np.bincount(places.astype(np.int64).clip(0, bins - 1), minlength=bins)
+    return counts, np.linspace(start, end, bins + 1)
 
 
 def _spread_over(label: Column | None, rows: int) -> np.ndarray:

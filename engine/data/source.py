@@ -1,11 +1,11 @@
 """Data as it was read, before any choice of target, split or scaling. All of it pickles."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from engine.data.column import Column
 from engine.nodes.source import DateOrder
@@ -63,6 +63,6 @@ class Source:
 
     @cached_property
     def image_hashes(self) -> np.ndarray:
+        """64 bits for each image, equal where the images are. Saved fingerprints depend on every bit."""
         assert self.images is not None
-        digests = b"".join([hashlib.sha256(image).digest() for image in self.images])
-        return np.frombuffer(digests, "<u8")[::4].copy()
+        return np.fromiter(map(xxh3_64_intdigest, self.images), np.uint64, len(self.images))

@@ -11,7 +11,7 @@ from engine.data.source import TEST, TRAIN, VALIDATION
 from engine.data.threads import each
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
-_BLOCK = 125_000
+_BLOCK = 62_500
 """With fewer rows at a time, threads spend their time handing over the GIL."""
 _FEW_DISTINCT = 32
 

@@ -48,7 +48,7 @@ def matrix(
     stored = [column.stored for column in columns]
     tables = [_code_table(*pair) if pair[0].kind == "category" else None for pair in zip(codings, columns, strict=True)]
     out = np.empty((rows, width), dtype)
-    step = int(np.clip(_BLOCK_VALUES // max(width, 1), 1000, 40_000))
+    step = int(np.clip(_BLOCK_VALUES // max(width, 1), 1000, 20_000))
 
     def fill(start: int) -> None:
         block, at = np.empty((width, min(step, rows - start)), dtype), 0

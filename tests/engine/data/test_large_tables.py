@@ -175,18 +175,48 @@ def test_a_table_that_will_not_fit_is_refused_at_its_first_block(name, tmp_path,
 def test_a_large_array_is_turned_into_columns_whole(dtype, order, tmp_path, raw):
     x = np.asarray(np.random.default_rng(0).integers(0, 999, (160_001, 7)), dtype, order)
     np.savez(tmp_path / "both.npz", x=x, y=x[:, 0])
+    np.savez_compressed(tmp_path / "packed.npz", x=x, y=x[:, 0])
     np.save(tmp_path / "bare.npy", x)
+    np.testing.assert_array_equal(raw(tmp_path / "packed.npz").x, x)
     np.testing.assert_array_equal(raw(tmp_path / "both.npz").x, x)
     np.testing.assert_array_equal(raw(tmp_path / "bare.npy", use=TargetUse(needed=False)).x, x)
 
 
-def test_a_large_array_with_a_spoilt_byte_is_refused(tmp_path, raw):
-    np.savez(path := tmp_path / "spoilt.npz", x=np.zeros((160_000, 7)), y=np.arange(160_000))
+@pytest.mark.parametrize("shape", [(160_000, 7), (160_000, 2), (160_000, 1, 2, 2)])
+@pytest.mark.parametrize("place", [1_000_000, -1000], ids=["x", "y"])
+def test_an_array_with_a_spoilt_byte_is_refused(shape, place, tmp_path, raw):
+    np.savez(path := tmp_path / "spoilt.npz", x=np.zeros(shape), y=np.arange(160_000))
     with path.open("r+b") as file:
-        file.seek(1_000_000)
+        file.seek(place % path.stat().st_size)
         file.write(b"!")
     with pytest.raises(UserError, match="damaged"):
         raw(path)
+
+
+def test_an_archive_with_a_password_is_refused(tmp_path, raw):
+    np.savez(path := tmp_path / "locked.npz", x=np.zeros((20, 2)), y=np.arange(20))
+    content = bytearray(path.read_bytes())
+    content[content.rindex(b"PK\x01\x02") + 8] |= 1
+    path.write_bytes(content)
+    with pytest.raises(UserError, match="not a NumPy file"):
+        raw(path)
+
+
+def test_many_images_keep_their_order_when_their_channels_are_turned(tmp_path, load):
+    x = np.random.default_rng(0).integers(0, 256, (3001, 30, 32, 3), np.uint8)
+    np.savez(tmp_path / "many.npz", x=x, y=np.arange(len(x)) % 2)
+    np.testing.assert_array_equal(load(tmp_path / "many.npz").x, x.transpose(0, 3, 1, 2))
+
+
+def test_three_decimals_that_a_later_row_proves_to_be_decimals_stand_among_whole_numbers(
+    write, raw, large_from, monkeypatch
+):
+    large_from(3000)
+    monkeypatch.setattr(large_text, "_CACHED", 100)
+    lines = [f"{1 + row / 8:.3f},No. {row % 2},{row % 3}" for row in range(ROWS)]
+    assert raw(write(table("852,No. 1,0\n0.5,No. 1,0", lines, "a,b,y"))).x[299:302, 0].tolist() == [38.375, 852, 0.5]
+    with pytest.raises(UserError, match="two ways"):
+        raw(write(table("852,No. 1,0\n1.500,No. 1,0", lines, "a,b,y")))
 
 
 def test_three_decimals_are_decimals_unless_they_stand_among_whole_numbers(write, raw, large_from):
