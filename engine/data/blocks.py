@@ -24,10 +24,6 @@ class Block:
     lines: int = 0
 
 
-class OpenQuoteError(Exception):
-    """The block's quotes do not pair up, so it may not end where a row does."""
-
-
 def by_csv(rows: Iterable[list[str]], dialect: Dialect, done: int) -> Iterator[Block]:
     """`done` rows of data stand above these."""
     checked, width = dialect.checked(rows, done), dialect.width
@@ -39,7 +35,9 @@ def by_polars(content: bytes, separator: str, width: int, style: Style) -> Block
     """Columns of numbers are floats if they all parse, and otherwise text. None if `csv` has to take over."""
     if separator == " ":
         content = _single_spaced(content)
-    content, quotes = _paired_quotes(content, separator)
+    if (paired := _paired_quotes(content, separator)) is None:
+        return None
+    content, quotes = paired
     if (frame := _frame(content, separator, width, len(quotes) > 0, style)) is None:
         return None
     codes = np.frombuffer(content, np.uint8)
@@ -47,7 +45,7 @@ def by_polars(content: bytes, separator: str, width: int, style: Style) -> Block
     if lines != len(frame):
         texts = [cells.filter(cells.str.contains("\n")) for cells in frame if cells.dtype == pl.String]
         if any(holds_rows(cell, separator) for cells in texts for cell in cells):
-            raise OpenQuoteError
+            return None
     short = _short_rows(codes, quotes, frame, separator)
     return None if short is None else Block(frame, short, lines)
 
@@ -61,8 +59,8 @@ def _single_spaced(content: bytes) -> bytes:
     return content.replace(b"\n ", b"\n")
 
 
-def _paired_quotes(content: bytes, separator: str) -> tuple[bytes, np.ndarray]:
-    """The content with no padding before a quoted cell, which Polars would keep, and the places of its quotes."""
+def _paired_quotes(content: bytes, separator: str) -> tuple[bytes, np.ndarray] | None:
+    """The content without the padding that Polars would keep before a quote, and its quotes' places, if they pair."""
     if b'"' not in content:
         return content, np.empty(0, np.int64)
     codes = np.frombuffer(content, np.uint8)
@@ -78,7 +76,7 @@ def _paired_quotes(content: bytes, separator: str) -> tuple[bytes, np.ndarray]:
     if not opens.any():
         return content, quotes[:0]  # They are inches, as in 5" nail.
     if len(quotes) % 2 or not (opens[::2] | (codes[quotes[::2] - 1] == _QUOTE)).all():
-        raise OpenQuoteError
+        return None
     if not (padded := np.flatnonzero(starts[::2] < quotes[::2]) * 2).size:
         return content, quotes
     edges = np.zeros(len(codes), np.int8)

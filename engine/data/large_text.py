@@ -8,7 +8,7 @@ from itertools import chain, compress
 import numpy as np
 import polars as pl
 
-from engine.data.blocks import Block, OpenQuoteError, by_csv, by_polars
+from engine.data.blocks import Block, by_csv, by_polars
 from engine.data.cells import Cells, Conventions, Grid, blank_rows, text_frame
 from engine.data.dialect import Dialect, lines_of
 from engine.data.gather import Gatherer
@@ -82,7 +82,6 @@ class _Stretch:
     """Of the file, up to its end."""
     grid: Grid | None = None
     """None if it is left to `csv`."""
-    open_quote: bool = False
     lines: int = 0
     """More than its rows, if a cell holds a line break."""
 
@@ -99,20 +98,21 @@ class _Pass:
         """Each row ends in a separator, though the header does not."""
         self._wordy = frozenset[int]()
         """Columns of numbers that held words in the latest block, and would likely fail to parse in the next."""
-        self._share = 0.0
+        self._share, self._lines = 0.0, self._above
+        """How far the file has been read."""
 
     def read(self, progress: Progress) -> Grid:
         table = Gatherer(self._dialect.width, self._style.numeric, self._file.name)
         stretches = ahead(self._try_polars, self._stretches())
-        above = self._above
         for stretch in stretches:
-            self._share = stretch.share
-            # After an open quote no block is known to begin with a row, so `csv` reads on to the end.
-            lines = self._lines(chain([stretch], stretches if stretch.open_quote else ()))
-            for grid in [stretch.grid] if stretch.grid else self._by_csv(lines, above, table.rows):
+            if stretch.grid:
+                self._share, self._lines = stretch.share, self._lines + stretch.lines
+                grids: Iterable[Grid] = [stretch.grid]
+            else:
+                grids = map(self._parsed, by_csv(self._rows(chain([stretch], stretches)), self._dialect, table.rows))
+            for grid in grids:
                 table.add(grid, self._share)
                 progress(f"Reading {self._file.name}", self._share)
-            above += stretch.lines or stretch.content.count(b"\n")
         return table.grid()
 
     def _stretches(self) -> Iterator[_Stretch]:
@@ -128,24 +128,32 @@ class _Pass:
 
     def _try_polars(self, stretch: _Stretch) -> _Stretch:
         style = replace(self._style, numeric=self._style.numeric - self._wordy)
-        try:
-            block = by_polars(stretch.content, self._dialect.separator, self._dialect.width + self._spare, style)
-        except OpenQuoteError:
-            return replace(stretch, open_quote=True)
+        block = by_polars(stretch.content, self._dialect.separator, self._dialect.width + self._spare, style)
         if block is None or (self._spare and (len(block.short) or not blank_rows(block.frame[:, -1:]).all())):
             return stretch
         return replace(stretch, grid=self._parsed(block), lines=block.lines)
 
-    def _lines(self, stretches: Iterable[_Stretch]) -> Iterator[str]:
-        for stretch in stretches:
-            self._share = stretch.share
-            try:
-                yield from lines_of(stretch.content)
-            except UnicodeError:
-                raise self._file.mixed_encodings() from None
+    def _rows(self, stretches: Iterable[_Stretch]) -> Iterator[list[str]]:
+        """By `csv`, until a row ends where a stretch does. A stretch whose quotes do not pair may end inside a cell."""
+        between_rows = True
 
-    def _by_csv(self, lines: Iterator[str], above: int, done: int) -> Iterator[Grid]:
-        return map(self._parsed, by_csv(self._dialect.rows(lines, above), self._dialect, done))
+        def lines() -> Iterator[str]:
+            nonlocal between_rows
+            for stretch in stretches:
+                self._share = stretch.share
+                for line in lines_of(stretch.content):
+                    between_rows = False
+                    yield line
+                self._lines += stretch.content.count(b"\n")
+                if between_rows:
+                    return
+
+        try:
+            for row in self._dialect.rows(lines(), self._lines):
+                between_rows = True
+                yield row
+        except UnicodeError:
+            raise self._file.mixed_encodings() from None
 
     def _parsed(self, block: Block) -> Grid:
         columns, wordy = [], set()

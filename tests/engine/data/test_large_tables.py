@@ -61,6 +61,32 @@ def test_blocks_give_what_the_csv_module_gives(way, write, raw, large_from):
     )
 
 
+def test_polars_takes_over_again_after_an_odd_quote_wherever_the_blocks_end(write, raw, large_from, monkeypatch):
+    odd = ['2.5;3;5" cup;1', '2.5;4;"green\ntea";1', '2.5;4;"iced\ngreen\ntea";1']
+    path = write(table(lines=[*LINES[:250], *odd * 3, *LINES * 3]))
+    whole, slowly, rows_of = raw(path), [], large_text.Dialect.rows
+
+    def counted(*arguments):
+        for row in rows_of(*arguments):
+            slowly.append(row)
+            yield row
+
+    monkeypatch.setattr(large_text.Dialect, "rows", counted)
+    for size in range(300, 340):
+        large_from(3800)
+        monkeypatch.setattr(large_text, "BLOCK_BYTES", size)
+        slowly.clear()
+        assert raw(path).fingerprint == whole.fingerprint
+        assert 0 < len(slowly) < 100
+
+
+def test_a_fault_below_an_odd_quote_is_named_by_its_line(write, raw, large_from):
+    large_from(3800)
+    lines = [*LINES[:250], '2.5;3;5" cup;1', '2.5;4;"green\ntea";1', *LINES, '1;2;"tea;0', *LINES]
+    with pytest.raises(UserError, match=r"Line 655 of table\.csv opens a quote"):
+        raw(write(table(lines=lines)))
+
+
 @pytest.mark.parametrize(
     ("late", "message"),
     [("1;2;tea;0;9", "Row 302 of table.csv has 5 cells"), ('1;2;"tea;0', "Line 302 of table.csv opens a quote")],
