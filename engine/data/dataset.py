@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from engine.data.column import Column
 from engine.data.encoder import Encoder
 from engine.ir.schema import Schema
 
@@ -23,6 +24,8 @@ class Dataset:
     """Changes with the data, the columns in use or the split, but not with painted points."""
     notes: tuple[str, ...] = ()
     """A sentence for each decision taken on the user's behalf."""
+    plotted: tuple[Column, ...] = ()
+    """The features and the target as they were read, where they are few enough for points to be erased."""
 
     @property
     def schema(self) -> Schema:

@@ -10,8 +10,8 @@ from engine.errors import UserError
 from engine.nodes.source import DataSettings
 
 
-def retouched(dataset: Dataset, settings: DataSettings) -> Dataset:
-    return _recounted(_paint(_erase(dataset, settings), settings))
+def retouched(dataset: Dataset, settings: DataSettings, erased: np.ndarray) -> Dataset:
+    return _recounted(_paint(_erase(dataset, settings, erased), settings))
 
 
 def painted_classes(settings: DataSettings) -> list[str]:
@@ -28,17 +28,15 @@ def _recounted(dataset: Dataset) -> Dataset:
     return dataset if schema == dataset.schema else replace(dataset, encoder=replace(dataset.encoder, schema=schema))
 
 
-def _erase(dataset: Dataset, settings: DataSettings) -> Dataset:
-    if not settings.erased:
+def _erase(dataset: Dataset, settings: DataSettings, erased: np.ndarray) -> Dataset:
+    if not len(erased):
         return dataset
-    erased = [row for row in settings.erased if 0 <= row < len(dataset.x)]
     train, validation, test = [
         np.setdiff1d(side, erased).astype(np.int64) for side in (dataset.train, dataset.validation, dataset.test)
     ]
     if not len(train) and not settings.painted:
         raise UserError("Every training point has been erased.")
-    notes = (*dataset.notes, f"Left out {count(len(set(erased)), 'erased point')}.")
-    return replace(dataset, train=train, validation=validation, test=test, notes=notes)
+    return replace(dataset, train=train, validation=validation, test=test)
 
 
 def _paint(dataset: Dataset, settings: DataSettings) -> Dataset:

@@ -9,6 +9,7 @@ from typing import Literal
 import numpy as np
 
 from engine.data import split
+from engine.data.erased import erased_rows
 from engine.data.progress import Progress
 from engine.data.select import Selection
 from engine.data.source import TEST, TRAIN, UNUSED, VALIDATION
@@ -36,6 +37,8 @@ class Plan:
     """None for an ordered split."""
     content: bytes
     """A digest of the rows and columns in use."""
+    erased: np.ndarray
+    """They keep their place in the split, so that erasing moves no other row."""
     notes: tuple[str, ...]
 
     def fingerprint(self, *sides: np.ndarray) -> str:
@@ -117,7 +120,8 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
         notes.append(f'"validation" is 0, so the data\'s own {count(int(given.sum()), "validation row")} train too.')
 
     train_rows, validation_rows, test_rows = [np.flatnonzero(sides == s) for s in (TRAIN, VALIDATION, TEST)]
-    return Plan(train_rows, validation_rows, test_rows, groups, units, strata, seed, content(), tuple(notes))
+    erased, told = erased_rows(selection.features + selection.target, settings.erased or ())
+    return Plan(train_rows, validation_rows, test_rows, groups, units, strata, seed, content(), erased, (*notes, *told))
 
 
 def _groups(selection: Selection) -> np.ndarray | None:

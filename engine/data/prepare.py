@@ -124,6 +124,7 @@ def _build(
         y = matrix(encoder.outputs, selection.target, dtype)
     # A run keeps the scaling that it began with, so another choice of scaling has to be other data.
     fingerprint = digest() + f"+{settings.scale}" * (settings.scale != "auto")
-    dataset = retouched(Dataset(x, y, *sides, encoder, fingerprint), settings)
+    plotted = selection.features + selection.target if 0 < len(selection.features) <= 2 else ()
+    dataset = retouched(Dataset(x, y, *sides, encoder, fingerprint, plotted=plotted), settings, rows.erased)
     notes = (*selection.notes, *describe(dataset.encoder, selection.features), *rows.notes, *dataset.notes)
     return replace(dataset, notes=notes)

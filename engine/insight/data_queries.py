@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from engine.data.download import download
+from engine.data.erased import point_at
 from engine.data.facts import Facts, facts_of
 from engine.data.preview import Preview, preview
 from engine.insight.boundary import points
@@ -43,7 +44,8 @@ class Download(Query):
 class Erasable:
     """The data's own rows that the boundary plot shows."""
 
-    rows: np.ndarray
+    points: list[list[float | str]]
+    """As the `erased` setting names them."""
     places: np.ndarray
     """`[rows, 2]` in the user's units: both features, or the one feature and the target."""
     trains: np.ndarray
@@ -59,4 +61,5 @@ class ErasableQuery(Query):
         rows = np.concatenate([sample(dataset.train), sample(dataset.validation)])
         shown = points(dataset, plane_of(dataset)).splits.values()
         places = np.concatenate([np.column_stack(split)[:, :2] for split in shown])
-        return Erasable(rows[rows < own], places[rows < own], np.isin(rows[rows < own], dataset.train))
+        rows, places = rows[rows < own], places[rows < own]
+        return Erasable([point_at(dataset.plotted, row) for row in rows], places, np.isin(rows, dataset.train))

@@ -49,4 +49,6 @@ class DataSettings(Settings):
     painted: list[list[float | str]] | None = setting(
         None, "Extra training points: each is its features, then its class or value."
     )
-    erased: list[int] | None = setting(None, "Rows to leave out, counted from 0.")
+    erased: list[list[float | str]] | None = setting(
+        None, "Points to leave out: each is its features, then its class or value."
+    )

@@ -32,10 +32,10 @@ class Division:
         return train, watched, self.scored[fold]
 
 
-def divide(plans: Sequence[Plan], folds: Folds, erased: Sequence[int]) -> Division:
-    """The first plan's folds, over the rows that are in no plan's test set."""
+def divide(plans: Sequence[Plan], folds: Folds) -> Division:
+    """The first plan's folds, over the rows that are in no plan's test set and are not erased."""
     usable = reduce(np.intersect1d, (np.union1d(plan.train, plan.validation) for plan in plans))
-    rows, first = np.setdiff1d(usable, erased).astype(np.int64), plans[0]
+    rows, first = np.setdiff1d(usable, np.concatenate([plan.erased for plan in plans])), plans[0]
     if len(rows) < 2:
         raise UserError("There are too few rows to train on some and score on others.")
     plan = replace(first, train=np.intersect1d(first.train, rows), validation=np.intersect1d(first.validation, rows))

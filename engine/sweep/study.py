@@ -153,7 +153,7 @@ def _divide(data: list[_Data], request: Request) -> dict[object, Division]:
         alike = [d for d in data if d.generation == generation]
         if len({len(d.plan.strata) for d in alike}) > 1:
             raise UserError("The candidates read different rows from the data, so they cannot share folds.")
-        divisions[generation] = divide([d.plan for d in alike], request.folds, alike[0].settings.erased or ())
+        divisions[generation] = divide([d.plan for d in alike], request.folds)
     if len({len(division.scored) for division in divisions.values()}) > 1:
         raise UserError("Leave-one-out needs the same number of rows for every candidate: use 5 or 10 folds.")
     return divisions

@@ -36,7 +36,7 @@ class Brush(QObject):
         """Stands for the stroke in hand, whose edits make one undo step."""
         self._last, self._erasing, self._on_rim = QPointF(), False, False
         self._painted: list[list[Any]] = []
-        self._erased: list[int] = []
+        self._erased: list[list[Any]] = []
         self._classes: tuple[str, ...] | None = None
         self._painting = ""
         """The class of the latest stroke."""
@@ -221,24 +221,25 @@ class Brush(QObject):
         if own is None:
             return np.empty((0, 2))
         painted = np.array(list(map(self._spot_of, self._painted))).reshape(-1, 2)
-        present = ~np.isin(own.rows, self._erased)
+        erased = set(map(tuple, self._erased))
+        present = np.array([tuple(point) not in erased for point in own.points], bool)
         hit, painted_hit = under(own.places) & present, under(painted)
         if painted_hit.all() and not (own.trains & present & ~hit).any():
             self._bench.say("The last training points stay: paint others before erasing them.")
             return np.empty((0, 2))
-        self._erased += own.rows[hit].tolist()
+        self._erased += [own.points[place] for place in np.flatnonzero(hit)]
         self._painted = [row for row, gone in zip(self._painted, painted_hit, strict=True) if not gone]
         return np.concatenate([own.places[hit], painted[painted_hit]])
 
     def _send(self) -> None:
         if self._stroke is not None and not self._on_rim:
             title = "Erase points" if self._erasing else "Paint points"
-            self._write(title, list(self._painted), sorted(self._erased), self._stroke)
+            self._write(title, list(self._painted), list(self._erased), self._stroke)
 
     def _clear(self) -> None:
         self._write("Restore the points", [], [], None)
 
-    def _write(self, title: str, painted: list[list[Any]], erased: list[int], stroke: object) -> None:
+    def _write(self, title: str, painted: list[list[Any]], erased: list[list[Any]], stroke: object) -> None:
         document = self._bench.document
         if source := document.graph.input():
             with document.macro(title, stroke):

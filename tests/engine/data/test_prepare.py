@@ -8,6 +8,7 @@ import pytest
 
 from engine.data.builtin import BUILTIN
 from engine.data.encoder import Encoder
+from engine.data.erased import point_at
 from engine.data.prepare import plan, prepare, refit
 from engine.data.read import read
 from engine.errors import UserError
@@ -185,7 +186,8 @@ def test_a_test_source_is_matched_by_name_and_never_trained_on(write, load):
 def test_the_fingerprint_follows_data_columns_and_split_only(people, load):
     base = {"target": "cost", "features": ["age", "smokes"]}
     fingerprint = load(people, **base).fingerprint
-    assert load(people, SCALABLE, **base, painted=[[1.0, 0.0, 2.0]], erased=[3]).fingerprint == fingerprint
+    retouched = load(people, SCALABLE, **base, painted=[[1.0, 0.0, 2.0]], erased=[[AGE[3], 1.0, 3 * AGE[3]]])
+    assert retouched.fingerprint == fingerprint and "Left out 1 erased point." in retouched.notes
     assert prepare(DataSettings(source=str(people), **base), TargetUse()).fingerprint == fingerprint
     others = [load(people, **base | change) for change in ({"split_seed": 1}, {"features": ["age"]}, {"target": "ill"})]
     people.write_text(people.read_text().replace(f",{AGE[5]},", ",1.25,"))
@@ -194,7 +196,7 @@ def test_the_fingerprint_follows_data_columns_and_split_only(people, load):
 
 def test_painted_points_join_the_training_rows_under_the_frozen_scaling(load):
     before = load("moons", scale="standardize")
-    erased = int(before.train[0])
+    erased = point_at(before.plotted, before.train[0])
     after = load("moons", encoder=before.encoder, scale="standardize", painted=[[1.0, 2.0, "1"]], erased=[erased])
     assert after.train.tolist() == [*before.train[1:], 500]
     assert after.validation.tolist() == before.validation.tolist()
@@ -202,6 +204,17 @@ def test_painted_points_join_the_training_rows_under_the_frozen_scaling(load):
     assert after.y[500] == 1
     more = load("moons", encoder=before.encoder, scale="standardize", painted=[[1.0, 2.0, "1"]]).schema
     assert (more.rows, more.class_counts) == (351, (175, 176))
+
+
+def test_erased_points_stay_the_same_points_when_the_file_is_sorted_and_grows(write, load):
+    lines = [f"{row / 4},{'' if row == 5 else row % 7},{'ab'[row % 2]}" for row in range(40)]
+    erased = [[0.5, 2.0, "a"], [1.25, "", "b"], [0.75, 3.0, "a"], [1.0, 2.0]]
+    for place, rows in enumerate([lines, ["0.5,2,b", *lines[::-1]]]):
+        dataset = load(write("\n".join(["u,v,y", *rows]), f"{place}.csv"), erased=erased)
+        gone = set(range(len(rows))) - {*dataset.train, *dataset.validation}
+        assert {rows[row] for row in gone} == {"0.5,2,a", "1.25,,b"}
+        assert sorted(point_at(dataset.plotted, row) for row in gone) == erased[:2]
+        assert {"Left out 2 erased points.", "Did not find 2 erased points in the data."} <= set(dataset.notes)
 
 
 def test_a_painted_class_that_is_new_needs_a_new_encoder(load):

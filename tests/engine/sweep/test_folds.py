@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from engine.data.erased import point_at
 from engine.data.prepare import plan
 from engine.errors import UserError
 from engine.graph.structure import Structure
@@ -10,6 +11,7 @@ from engine.sweep.conduct import Sweep
 from engine.sweep.study import plan_study
 from engine.sweep.trial import start_trial
 from engine.training.predictions import csv_text
+from engine.training.setup import load_data
 from tests.support.sweeps import Inline, classifier, polynomial, request_of, swept, write_table
 
 ROWS = 120
@@ -82,7 +84,9 @@ def test_the_test_set_plays_no_part(tmp_path, columns):
 def test_leave_one_out_leaves_out_a_group_and_skips_erased_rows(tmp_path, columns):
     grouped = classifier(data_of(tmp_path / "t.csv", columns, group="person"))
     assert plan_study(request_of(grouped, folds="loo")).folds == 30
-    erased = polynomial({"source": "curve", "samples": 12, "erased": [0, 5], "painted": [[0.0, 0.0]]})
+    curve = {"source": "curve", "samples": 12}
+    points = [point_at(load_data(Structure(polynomial(curve))).plotted, row) for row in (0, 5)]
+    erased = polynomial({**curve, "erased": points, "painted": [[0.0, 0.0]]})
     best = swept(erased, folds="loo").best
     assert (best.train["rows"], best.validation["rows"]) == (10, 1)
 
