@@ -7,6 +7,7 @@ import numpy as np
 from engine.backends.base import Device
 from engine.graph.analysis import Analysis
 from engine.ir.schema import Shape
+from engine.nodes.layers import Affine
 from engine.program.lowering import Slot, array_name, slot_of
 from engine.program.optimizers import OPTIMIZERS
 from engine.program.steps import TOTALS
@@ -25,6 +26,16 @@ def is_shelved(name: str) -> bool:
 def memories(analysis: Analysis) -> tuple[str, ...]:
     optimizer = OPTIMIZERS.get(analysis.training.optimizer)
     return optimizer.memories if optimizer else ()
+
+
+def _regroups(analysis: Analysis, state: RunState, slot: Slot, units: int) -> bool:
+    """Whether a last layer that had so many units goes from one score for two classes to a score for each, or back."""
+    node = analysis.types[slot[0]]
+    if not (isinstance(node, Affine) and node.units == "auto" and analysis.schema):
+        return False
+    sides = (units, len(state.encoder.schema.classes)), (analysis.arrays[slot].shape[0], len(analysis.schema.classes))
+    fewer, more = sorted(sides)
+    return fewer == (1, 2) and more[0] == more[1] > 1
 
 
 class Holdings(Store):
@@ -65,9 +76,12 @@ class Holdings(Store):
         if was != now:
             self._spare.pop(wider_name, None)
             latest = self._swap_origin(slot, latest, was, now)
+        whole = was == now
+        if latest is not None and _regroups(analysis, state, slot, len(latest) if latest.ndim else 0):
+            latest, whole = self._regrouped(latest, wider_name), False
         if latest is not None and latest.shape == out.shape:
             self.write(name, latest)
-            return was == now
+            return whole
         fill_start(out, analysis, slot)
         if latest is not None:
             # A layer that shrinks leaves its full self behind, so that undoing the edit loses nothing.
@@ -81,6 +95,19 @@ class Holdings(Store):
             self._spare[wider_name] = old
         self.write(name, out)
         return False
+
+    def _regrouped(self, weight: np.ndarray, wider_name: str) -> np.ndarray:
+        """A single score speaks for the second class and against the first, so it is not the first of several."""
+
+        def single(scores: np.ndarray) -> np.ndarray:
+            return (scores[1:2] - scores[:1]) / 2
+
+        if len(weight) > 1:
+            self._spare[wider_name] = weight
+            return single(weight)
+        wider = self._spare.get(wider_name)
+        undone = wider is not None and len(wider) > 1 and np.array_equal(single(wider), weight)
+        return wider[:2] if undone and wider is not None else np.concatenate([-weight, weight])
 
     def _swap_origin(self, slot: Slot, weight: np.ndarray | None, was: str, now: str) -> np.ndarray | None:
         """Shelve a weight whose starting settings have changed, and take down any that had the new ones."""
