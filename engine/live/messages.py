@@ -96,6 +96,8 @@ class Status:
     outcome: str | None = None
     """How the run ended."""
     diverged: bool = False
+    outdated: bool = False
+    """An opened model is held for predicting, since its data has changed."""
     trained: bool = False
     epoch: float = 0
     goal: int = 0

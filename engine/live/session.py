@@ -91,6 +91,8 @@ class Session:
             case m.Control(action="reload"):
                 self._rebuild(workshop.reload)
             case m.Control(action=action):
+                if workshop.outdated and action != "pause":
+                    self._rebuild(workshop.move_on)
                 self._control(action)
             case m.Pace(epochs_per_second=pace):
                 self._pace = pace

@@ -21,7 +21,8 @@ def status_of(workshop: Workshop, revision: int, training: bool, seconds: float)
     if run is None:
         held = workshop.state()
         epoch, step = (held.progress.epoch, held.progress.step) if held else (0, 0)
-        return replace(status, waiting=workshop.why_not, trained=held is not None, epoch=epoch, step=step)
+        waiting, outdated = workshop.why_not, workshop.outdated
+        return replace(status, waiting=waiting, outdated=outdated, trained=held is not None, epoch=epoch, step=step)
     return replace(
         status,
         waiting=CIRCUIT if run.obstacle and not training and _is_circuit(run) else run.obstacle,
@@ -59,9 +60,10 @@ def _scores(run: Run) -> str:
     """
     dataset, network, marks = run.dataset, run.network, run.progress.history.marks
     edited = bool(marks) and marks[-1][0] == run.elapsed
-    if edited and not run.finished and dataset.schema.rows > rows_within(run.analysis, AFRESH_MULTIPLY_ADDS):
+    final = run.finished or run.progress.restored
+    if edited and not final and dataset.schema.rows > rows_within(run.analysis, AFRESH_MULTIPLY_ADDS):
         return ""
-    if run.finished or edited:
+    if final or edited:
         splits = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
         errors = {name: network.score(run.data, rows)[1] for name, rows in splits.items()}
     else:

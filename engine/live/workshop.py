@@ -16,6 +16,7 @@ from engine.graph.meaning import difference
 from engine.graph.structure import Problem, Structure
 from engine.insight.archive import TYPED
 from engine.ir.schema import TargetUse
+from engine.nodes.source import DataSettings
 from engine.program.lowering import Slot, array_name
 from engine.training.blowup import keep_unless_cured
 from engine.training.placing import Placer
@@ -27,6 +28,7 @@ MOST_SET_ASIDE = 4
 MOST_QUIET_NODES = 500
 GESTURE_SECONDS = 1.0
 """Edits that follow each other faster than this are taken for one gesture, such as a stroke of the brush."""
+OUTDATED = "The data has changed since this model was trained. It still predicts; training starts a new run."
 
 
 class Workshop:
@@ -43,6 +45,8 @@ class Workshop:
         self.why_not = ""
         """Why there is no run."""
         self.problems: tuple[Problem, ...] = ()
+        self._awaits_data = False
+        """The model was opened from a file, and has not yet met the data that it trained on."""
         self._held: RunState | None = None
         """The state while there is no run."""
         self._held_graph = self.graph
@@ -55,6 +59,7 @@ class Workshop:
     def open(self, graph: Graph, state: RunState | None) -> None:
         self.run, self._held, self._held_graph, self._data_key, self._use = None, state, graph, None, None
         self._set_aside.clear()
+        self._awaits_data = bool(state and state.fingerprint and state.progress.trained)
         self.number, self._held_epoch = next(self._numbers), state.progress.epoch if state else 0
         if state:
             encoder = state.encoder
@@ -68,7 +73,18 @@ class Workshop:
             return self._held
         return self.run.state(copy=copy) if self.run.progress.trained else None
 
+    @property
+    def outdated(self) -> bool:
+        """The data is there, but is not what the opened model trained on."""
+        return self.why_not == OUTDATED
+
+    def move_on(self) -> None:
+        """Leave an outdated model for a new run."""
+        self._awaits_data = False
+        self.edit(self.graph)
+
     def reset(self, *, redraw: bool = False) -> None:
+        self._awaits_data = False
         self._held = None if redraw else (state := self.state(copy=False)) and state.start
         self.run, self._data_key, self.number = None, None, next(self._numbers)
         self._held_graph, self._held_epoch = self.graph, 0
@@ -115,7 +131,10 @@ class Workshop:
         self.graph, self.run, self.problems, self.why_not = graph, None, (), ""
         try:
             self._load(Structure(graph))
-            self._start()
+            if self.dataset:
+                self._start()
+            else:
+                self.why_not = OUTDATED
         except MemoryError:
             self._refuse(UserError("There is not enough memory: use a smaller batch, network or data set."))
         except UserError as error:
@@ -136,9 +155,31 @@ class Workshop:
             return
         self.dataset, self._data_key = None, None
         try:
-            self.dataset, self._data_key = load_data(structure, self._held, self._report, self._use), key
+            dataset = load_data(structure, self._held, self._report, self._use)
+            self._awaits_data = self._awaits_data and not resumable(self._held, dataset)
+            if not self._awaits_data:
+                self.dataset, self._data_key = dataset, key
+        except UserError:
+            self._recall_run_on(structure.data)
+            raise
         finally:
             self._data_changed()
+
+    def _recall_run_on(self, data: DataSettings | None) -> None:
+        """Going back to data that cannot be read brings back its run all the same, which can then predict."""
+        for fingerprint, (_, _, graph) in reversed(self._set_aside.items()):
+            if Structure(graph).data == data != Structure(self._held_graph).data:
+                recalled = self._set_aside.pop(fingerprint)
+                self._put_aside()
+                self.number, self._held, self._held_graph = recalled
+                self._held_epoch = self._held.progress.epoch
+                return
+
+    def _put_aside(self) -> None:
+        if self._held and self._held.fingerprint:
+            self._set_aside[self._held.fingerprint] = self.number, self._held, self._held_graph
+        for fingerprint in list(self._set_aside)[:-MOST_SET_ASIDE]:
+            del self._set_aside[fingerprint]
 
     def _start(self) -> None:
         assert self.dataset is not None
@@ -149,7 +190,8 @@ class Workshop:
         fitted = self._held is not None  # Perhaps to other data.
         state = self._state_for(self.dataset)
         fault = state.progress.divergence if state else None
-        if state and (edit := difference(self._held_graph, self.graph)):
+        edit = state and difference(self._held_graph, self.graph)
+        if state and edit:
             before, self._edited_at = self._edited_at, time.monotonic()
             state = state.edited(edit, self._held_epoch, continued=self._edited_at - before < GESTURE_SECONDS)
         if state and self._held_graph.training.get("epochs") != self.graph.training.get("epochs"):
@@ -160,13 +202,13 @@ class Workshop:
             keep_unless_cured(run, fault)
         if (state or fitted) and run.solves and not run.obstacle:
             run.advance()
+            if state and state.progress.step and not edit:
+                run.progress = state.progress.copy()  # The same fit again is no new step.
         self.run, self._held = run, None
 
     def _state_for(self, dataset: Dataset) -> RunState | None:
         if self._held and not resumable(self._held, dataset):
-            self._set_aside[self._held.fingerprint] = self.number, self._held, self._held_graph
-            for fingerprint in list(self._set_aside)[:-MOST_SET_ASIDE]:
-                del self._set_aside[fingerprint]
+            self._put_aside()
             self._held, self._held_graph, self.number = self._held.start, self.graph, next(self._numbers)
             if dataset.fingerprint not in self._set_aside:
                 self._notify(

@@ -1,4 +1,4 @@
-"""A bar above the canvas that offers what the graph's data lacks: its file, its download or its target."""
+"""A bar above the canvas that offers what the graph's data lacks: its file, its download, its target or a new run."""
 
 import os
 from collections.abc import Callable
@@ -27,11 +27,12 @@ class OfferBar(QFrame):
         self.setObjectName("offer")
         self._bench, self.job = bench, Job(bench.link)
         self._offer: Offer | None = None
-        self._failure = ""
+        self._failure, self._outdated = "", False
         self.text, self.action = Text(), button("", self._act, primary=True)
         column(self, beside(self.text, self.action, grow=0), self.job, margin=7)
         self.job.cancelled.connect(self.refresh)
         bench.link.data_changed.connect(self.refresh)
+        bench.link.status_changed.connect(self._follow_status)
         bench.document.analysis_changed.connect(self.refresh)
         theme.events().changed.connect(self._restyle)
         self._restyle()
@@ -40,6 +41,11 @@ class OfferBar(QFrame):
     def _restyle(self) -> None:
         colors = theme.theme()
         self.setStyleSheet(f"#offer {{ background: {theme.mix(colors.background, colors.accent, 0.14).name()}; }}")
+
+    def _follow_status(self) -> None:
+        was, self._outdated = self._outdated, self._bench.link.status.outdated
+        if was != self._outdated:
+            self.refresh()
 
     def refresh(self) -> None:
         offer = self._find_offer()
@@ -58,6 +64,8 @@ class OfferBar(QFrame):
         data, encoder = node.checked if node else None, link.data.encoder
         if not isinstance(data, Input):
             return None
+        if link.status.outdated:
+            return link.status.waiting or "", "Train anew", partial(link.send, Control("train"))
         loaded = any(link.data.rows)
         if builtin := BUILTIN.get(data.source):
             if builtin.kind == "download" and not is_downloaded(data.source):

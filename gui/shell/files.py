@@ -163,8 +163,6 @@ class Files(QObject):
         status = self._link.status
         if status.revision and self._saved_run and self._saved_run[0] is None:
             self._saved_run = status.run, self._saved_run[1]
-            if not status.trained:
-                self.warned.emit("The data has changed since the saved model was trained, so this is a new run.")
         self.changed.emit()
 
     def may_close(self) -> bool:

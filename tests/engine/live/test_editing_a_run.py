@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from engine.data.erased import point_at
 from engine.graph.file import read_graph
 from engine.live import messages as m
 from engine.live.session import Session
@@ -182,7 +183,7 @@ def test_painting_and_erasing_are_marked(trainer):
         trainer.edit(data, painted=[[0.5, 0.5, trainer.session.workshop.dataset.schema.classes[0]]] * points)
         trainer.tell(m.Control("batch"))
     trainer.epochs(1)
-    trainer.edit(data, erased=[3])
+    trainer.edit(data, erased=[point_at(trainer.session.workshop.dataset.plotted, 3)])
     assert trainer.session.workshop.state().progress.history.marks == [(3, "points painted"), (4, "points erased")]
 
 
@@ -199,3 +200,100 @@ def test_a_device_with_no_room_for_the_run_is_refused_and_nothing_is_lost(traine
     chosen = next(event for event in trainer.events if isinstance(event, m.DeviceChosen))
     assert (chosen.name, trainer.status.device) == ("auto", "cpu") and "not enough memory" in chosen.refusal
     assert_same_bits(before, trainer.weights)
+
+
+def accuracy(trainer):
+    run = trainer.session.workshop.run
+    return 1 - run.network.score(run.data, run.dataset.validation)[1]
+
+
+def two_blobs():
+    data = {"source": "blobs", "classes": 2, "samples": 200}
+    trainer = Trainer(chain({"scores": affine(), "loss": "logistic_loss"}, data=data, learning_rate=0.1))
+    trainer.epochs(20)
+    assert accuracy(trainer) == 1
+    return trainer
+
+
+def test_a_single_score_keeps_its_meaning_when_a_third_class_is_painted_and_taken_away():
+    trainer = two_blobs()
+    data, before = trainer.graph.input().key, trainer.weights
+    trainer.edit(data, painted=[[0.0, 0.0, "new"]])
+    run = trainer.session.workshop.run
+    np.testing.assert_array_equal(run.network.predict(run.dataset.x[:200])[:, :2].argmax(1), run.dataset.y[:200])
+    trainer.edit(data, painted=None)
+    assert_same_bits(trainer.weights, before)
+
+
+def test_a_single_score_keeps_its_meaning_under_a_softmax_loss_and_undoing_is_exact():
+    trainer = two_blobs()
+    logistic = trainer.graph
+    softmax = chain({"scores": affine(), "loss": "softmax_loss"}, data=logistic.input().settings, learning_rate=0.1)
+    trainer.tell(m.Edit(softmax))
+    assert accuracy(trainer) == 1
+    trainer.epochs(1)
+    before = trainer.weights
+    trainer.tell(m.Edit(logistic))
+    assert accuracy(trainer) == 1
+    trainer.tell(m.Edit(softmax))
+    assert_same_bits(trainer.weights, before)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """A trained graph, its state, and its table."""
+    (path := tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{row / 8},{row % 5}\n" for row in range(40)))
+    trainer = Trainer(chain({"a": affine(), "loss": "squared_loss"}, data={"source": str(path), "target": "y"}))
+    trainer.epochs(3)
+    return trainer, trainer.session.workshop.state(), path
+
+
+def predictions(trainer):
+    return trainer.session._context().network.predict(np.ones((1, 1), np.float32))
+
+
+def test_a_saved_model_whose_data_has_grown_predicts_until_it_is_trained_anew(saved):
+    trainer, state, path = saved
+    before = predictions(trainer)
+    path.write_text(path.read_text() + "9,1\n")
+    trainer.tell(m.Open(trainer.graph.copy(), state))
+    trainer.edit()
+    assert (trainer.status.outdated, trainer.status.epoch, trainer.status.scores) == (True, 3, "")
+    assert predictions(trainer) == before and trainer.session.workshop.state().fingerprint == state.fingerprint
+    trainer.epochs(1)
+    assert (trainer.status.outdated, trainer.status.epoch) == (False, 1)
+
+
+def test_undoing_a_run_on_the_wrong_file_brings_back_the_model_whose_data_is_gone(saved):
+    trainer, state, path = saved
+    before, data = predictions(trainer), trainer.graph.input().key
+    (wrong := path.with_name("wrong.csv")).write_text(path.read_text() + "9,1\n")
+    found = path.rename(path.with_name("found.csv"))
+    trainer.tell(m.Open(trainer.graph.copy(), state))
+    trainer.edit(data, source=str(wrong))
+    assert predictions(trainer) == before
+    trainer.epochs(1)
+    trainer.edit(data, source=str(path))
+    assert trainer.status.epoch == 3 and predictions(trainer) == before
+    trainer.edit(data, source=str(wrong))
+    assert trainer.status.epoch == 1
+    trainer.edit(data, source=str(found))
+    assert (trainer.status.epoch, trainer.status.waiting) == (3, None)
+
+
+def test_opening_a_fitted_linear_model_takes_no_step():
+    graph = chain({"a": affine(), "loss": "squared_loss"}, data={"source": "curve"}, optimizer="normal_equations")
+    trainer = Trainer(graph)
+    trainer.tell(m.Open(graph, trained(graph, backend="auto").state()))
+    assert (trainer.status.step, bool(trainer.status.outcome)) == (1, True)
+
+
+def test_restored_weights_are_scored_themselves_though_the_run_could_go_on():
+    nodes = {"a": affine(30), "bend": "tanh", "b": affine(), "loss": "softmax_loss"}
+    graph = chain(nodes, data={"source": "spiral", "noise": 1}, learning_rate=0.5, patience=50, epochs=100)
+    run = (trainer := Trainer(graph)).session.workshop.run
+    run.stop_at(10)
+    run.advance()
+    trainer.tell(m.Open(graph, run.state()))
+    assert run.progress.best_epoch < 10 and not trainer.status.outcome
+    assert f"(chose the epoch) {accuracy(trainer):.1%}" in trainer.status.scores
