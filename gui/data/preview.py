@@ -172,6 +172,8 @@ class PreviewDialog(QDialog):
         self._complain(doubts[0] if doubts else "" if shown.target else "Choose what to predict.")
         self._allow(not doubts)
         self.reading.refresh()
+        for name in "separator", "encoding":
+            self.reading.rows[name].setEnabled(not shown.sheets)
         if first:
             self.target.setFocus()
 
@@ -216,6 +218,9 @@ class PreviewDialog(QDialog):
             )
         elif shown.group:
             lines.append(f"Rows with the same “{shown.group}” look related. Keep them together for a fair score.")
+        if self.advice.isVisible():  # It keeps its room, or the table would move under the pointer.
+            self.advice.setMinimumHeight(self.advice.height())
+            lines = lines or [" "]
         self.advice.say(" ".join(lines), "warning" if shown.group and not group else "muted")
 
     @staticmethod

@@ -23,7 +23,7 @@ from gui.widgets import as_tip, having
 Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 NAME, TYPE, ROLE, MISSING, SPREAD, VALUES = range(6)
-ROLES = {"feature": "learn from", "target": "predict", "group": "group by", "unused": "leave out"}
+ROLES = {"feature": "learn from", "target": "predict", "group": "keep together", "unused": "leave out"}
 _TITLES = ("Column", "Type", "Role", "Missing", "Distribution", "Values")
 _WIDTHS = (170, 100, 104, 64, 124)
 _TOP = QModelIndex()
