@@ -8,7 +8,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from engine.data.column import Column
-from engine.nodes.source import DateOrder
+from engine.nodes.source import DateOrder, DecimalMark
 
 TRAIN, VALIDATION, TEST, UNUSED = range(4)
 
@@ -44,6 +44,8 @@ class Source:
     sheet: str = ""
     date_order: DateOrder = "auto"
     """The order that the file's dates were read in, if it mattered."""
+    decimal: DecimalMark = "auto"
+    """The decimal mark of the file's text, if it shows one or a setting names it."""
     notes: tuple[str, ...] = ()
     test: "Source | None" = field(default=None, repr=False)
     """The graph's `test_source`."""
