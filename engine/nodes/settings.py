@@ -138,4 +138,6 @@ def _explain(model: type[Settings], written: Mapping[str, Any], error: Validatio
     known = describe(model)
     if name not in known:
         return f'There is no setting "{name}".{suggestion(name, known)}'
+    if known[name].kinds == ("list",) and isinstance(written[name], list) and len(first["loc"]) > 1:
+        return f'"{name}" cannot hold {repr(first["input"])[:60]}. {known[name].help}'
     return f'"{name}" must be {known[name].accepts}, not {repr(written[name])[:60]}.'

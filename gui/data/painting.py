@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPointF, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QCursor, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QToolButton
 
@@ -44,7 +44,9 @@ class Brush(QObject):
         self._plot.getViewBox().addItem(self._marks, ignoreBounds=True)
         self.toggle = having(QToolButton(self._plot), checkable=True, text="Paint", toolTip="Paint and erase points")
         self.toggle.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.toggle.setStyleSheet("QToolButton { padding: 0 3px; }")
+        self.toggle.setStyleSheet("QToolButton { padding: 0 3px; border: none; }")
+        self.toggle.setIconSize(QSize(12, 12))
+        self.toggle.setFixedHeight(15)  # As low as the axis title, under the ticks.
         self.toggle.setFont(theme.font(11))
         self.classes, self.value = having(Combo(), toolTip="The class to paint"), QDoubleSpinBox(prefix="value ")
         self.new_class = having(QLineEdit(), toolTip="The new class's name", maxLength=60)

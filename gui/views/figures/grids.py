@@ -151,7 +151,9 @@ class ConfusionFigure(CellFigure):
         )
         painter.setPen(colors.muted)
         self.write(painter, ((each, size, _percent(share)) for each, share in enumerate(self.chart.recall)))
-        self.write(painter, ((size, each, _percent(share)) for each, share in enumerate(self.chart.precision)))
+        crowded = painter.fontMetrics().horizontalAdvance("100% ") > self.cell(0, 0).width()
+        precisions = [_percent(share).removesuffix("%" * crowded) for share in self.chart.precision]
+        self.write(painter, ((size, each, text) for each, text in enumerate(precisions)))
 
     def click(self, x: float, y: float) -> None:
         if max(cell := self.cell_at(x, y)) < len(self.chart.classes):

@@ -10,6 +10,7 @@ from engine.graph.file import format_graph, from_json, parse_graph, read_graph
 from engine.graph.meaning import difference
 from engine.ir.schema import Schema
 from engine.nodes.catalog import NODE_TYPES
+from engine.nodes.source import DataSettings
 from tests.support.nets import chain
 from tests.support.random_nets import nets, seeded
 
@@ -131,3 +132,8 @@ def test_any_spoiled_entry_either_opens_or_is_refused(data):
     else:
         Analysis(graph, Schema((2,)))
         assert format_graph(parse_graph(format_graph(graph, HERE), HERE), HERE) == format_graph(graph, HERE)
+
+
+def test_a_bad_item_in_a_list_is_named():
+    with pytest.raises(UserError, match='"erased" cannot hold 7'):
+        DataSettings.parse({"erased": [[1.0, 2.0], 7]})
