@@ -53,6 +53,10 @@ class Cells:
     def is_empty(self) -> bool:
         return (self.numbers is None or np.isnan(self.numbers).all()) and not self.text.str.contains(r"\S").any()
 
+    def filled_rows(self) -> np.ndarray:
+        worded = np.array(self.matching(r"\S"), np.int64)
+        return worded if self.numbers is None else np.union1d(worded, np.flatnonzero(~np.isnan(self.numbers)))
+
     def take(self, rows: np.ndarray) -> "Cells":
         """`rows` rise."""
         chosen = slice(int(rows[0]), int(rows[-1]) + 1) if rows[-1] - rows[0] == len(rows) - 1 else rows

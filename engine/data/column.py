@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from engine.data.words import number_text
+from engine.data.words import number_text, quote
 from engine.errors import UserError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Kind = Literal["number", "category", "date"]
 SECONDS_A_DAY = 86_400
 _LAST_DAY = 1e9
+NA = "NA"
+"""A gap, unless the user says otherwise: it is also North America and Namibia."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,8 @@ class Doubt:
     message: str
     readings: dict[str, np.ndarray]
     """The column under each value of the setting that would settle it."""
+    example: str = ""
+    """A doubtful cell, as it is written."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +42,10 @@ class Column:
     doubt: Doubt | None = None
     complete: bool = False
     """It is known to have no gaps."""
+    unit: str = ""
+    """The unit or currency that its numbers were written with."""
+    written: "pl.Series | None" = None
+    """The cells, where they were read as text and may say more as categories: 007, 1.10, NA."""
 
     @classmethod
     def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Column":
@@ -126,19 +137,47 @@ class Column:
             self,
             numbers=None if self.numbers is None else self.numbers[rows],
             codes=None if self.codes is None else self.codes[rows],
+            written=None if self.written is None else self.written.gather(rows),
         )
 
     def as_category(self, keep_strays: bool = True) -> "Column":
-        """Numbers become categories sorted by value, so that 1, 1.0 and 1,0 are one."""
+        """Numbers become categories sorted by value, so that 1, 1.0 and 1,0 are one. Codes keep their spelling."""
         if self.kind == "category":
             return self
-        values, codes = _ranks(self.stored)
-        labels = [self.value_text(value) for value in values.tolist()]
+        if self.kind == "number" and self.written is not None:
+            from engine.data.codes import spelt
+
+            codes, labels = spelt(self.written, self.stored)
+        else:
+            values, codes = _ranks(self.stored)
+            labels = [self.value_text(value) for value in values.tolist()]
         if keep_strays and len(strays := self.strays):
             words = Column.of_labels(self.name, [self.text(row) for row in strays])
             codes[strays] = len(labels) + words.stored
             labels += words.labels
-        return Column(self.name, "category", self.numbers, codes, tuple(labels))
+        return Column(self.name, "category", self.numbers, codes, tuple(labels), written=self.written)
+
+    @property
+    def na_rows(self) -> np.ndarray:
+        """The gaps that are written NA."""
+        if self.written is None:
+            return np.empty(0, np.int64)
+        return (self.written.str.strip_chars() == NA).arg_true().to_numpy()
+
+    def with_na(self) -> "Column":
+        """As categories, of which NA is one."""
+        column = self.as_category()
+        if not len(rows := self.na_rows):
+            return column
+        at = sum(label < NA for label in column.labels)
+        codes = column.stored + (column.stored >= at)
+        codes[rows] = at
+        return Column(self.name, "category", None, codes, (*column.labels[:at], NA, *column.labels[at:]))
+
+    def require_unit(self, unit: str) -> None:
+        """Refuses numbers in another unit than the training data's. Bare numbers pass."""
+        if unit and self.unit not in ("", unit):
+            raise UserError(f"{quote(self.name)} is in {quote(self.unit)}, but in {quote(unit)} in the training data.")
 
     def as_kind(self, kind: Kind) -> "Column":
         """The column as another type. What does not read as that type becomes a stray."""

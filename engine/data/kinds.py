@@ -8,7 +8,7 @@ import polars as pl
 
 from engine.data.categories import MOST_RESPELT, Varied, categories, coded, places_in
 from engine.data.cells import MISSING, NO_NUMBER, Cells, Conventions
-from engine.data.column import Column, Doubt, Kind
+from engine.data.column import NA, Column, Doubt, Kind
 from engine.data.dates import DATE_LIKE, read_dates
 from engine.data.numerals import (
     FEW_STRAYS,
@@ -22,10 +22,12 @@ from engine.data.numerals import (
 )
 from engine.data.progress import Progress
 from engine.data.threads import each
-from engine.data.words import quote
+from engine.data.units import SIGNS, commonest, unit_note, units_in, without_unit
+from engine.data.words import names, quote
 
 _PROBE = 20_000
 """So many cells show whether a column repeats its values."""
+_FEW = 10
 _SHAPES: dict[Kind, str] = {"number": NUMBER_LIKE, "date": DATE_LIKE}
 
 
@@ -36,11 +38,11 @@ def type_columns(
 
     def typed(name: str) -> Column:
         cells = named[name]
-        if cells.numbers is None and (numbers := sure_numbers(cells.text, conventions)) is not None:
-            cells = numbers
-        if cells.numbers is None:
-            return _of_text(cells.text.alias(name), conventions, own_notes[name])
-        return _of_numbers(name, cells)
+        if cells.numbers is not None:
+            return _of_numbers(name, cells)
+        if (numbers := sure_numbers(cells.text, conventions)) is not None:
+            return replace(_of_numbers(name, numbers), written=cells.text)
+        return _of_text(cells.text.alias(name), conventions, own_notes[name])
 
     columns = each(typed, list(named), len(next(iter(named.values()))), "Reading the columns", progress)
     notes += [note for found in own_notes.values() for note in found]
@@ -59,7 +61,8 @@ def reread(column: Column, kind: Kind) -> Column:
         return replace(column, kind=kind)
     labelled = column.as_category()
     text = pl.Series(column.name, [*labelled.labels, None], pl.String)
-    return _parsed(text, labelled.stored, kind, Conventions())
+    unit = commonest(units_in(_sample(text, labelled.stored, text.is_not_null()), True)) if kind == "number" else ""
+    return _parsed(text, labelled.stored, kind, Conventions(), unit)
 
 
 def _of_numbers(name: str, cells: Cells) -> Column:
@@ -80,14 +83,25 @@ def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Co
     is_present = ~text.is_in(NO_NUMBER).fill_null(True)
     present = text.filter(is_present)
     sample = _sample(text, places, is_present).str.normalize("NFKC")
+    units = units_in(sample)
+    unit = commonest(units)
+    if unit not in SIGNS and units[unit] >= (1 - FEW_STRAYS) * units.total():
+        column = _parsed(text, places, "number", conventions, unit)
+        # Among a few values, such as 1 day and 2 days, 1 week is no slip.
+        if not len(column.strays) or (len(column.strays) <= FEW_STRAYS * len(column) and column.distinct > _FEW):
+            notes.append(unit_note(cells.name, unit))
+            return replace(column, written=cells)
     for kind, pattern in _SHAPES.items():
         if sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
-            column = _parsed(text, places, kind, conventions)
+            column = _parsed(text, places, kind, conventions, unit if kind == "number" and unit in SIGNS else "")
             if _holds(column) and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
-                return column
+                return replace(column, written=cells) if kind == "number" else column
+    if not units[""] and 1 < len(units) <= _FEW < sample.n_unique():
+        notes.append(f"{quote(cells.name)} is not read as numbers, because it mixes {names(sorted(units), 3)}.")
     if len(present) > _PROBE and present.head(_PROBE).n_unique() > 2 * MOST_RESPELT and isinstance(places, slice):
         return Varied(text)
-    return categories(text, places, notes)
+    column = categories(text, places, notes)
+    return replace(column, written=cells) if (text == NA).any() else column
 
 
 def _without_repeats(cells: pl.Series) -> tuple[pl.Series, np.ndarray | slice]:
@@ -122,14 +136,16 @@ def _holds(column: Column) -> bool:
     share = len(strays) / (len(strays) + len(values))
     if (len(strays) == 1 and len(values) >= 2) or share <= FEW_STRAYS:
         return True
-    if len(np.unique(values)) <= 10 and not np.any(values % 1):
+    if len(np.unique(values)) <= _FEW and not np.any(values % 1):
         return False
     return share <= 0.2 or len(np.unique(column.codes[strays])) <= 3
 
 
-def _parsed(cells: pl.Series, places: np.ndarray | slice, kind: Kind, conventions: Conventions) -> Column:
+def _parsed(cells: pl.Series, places: np.ndarray | slice, kind: Kind, conventions: Conventions, unit: str) -> Column:
     """The column whose cells are `cells[places]`."""
     text = cells.str.normalize("NFKC") if cells.str.contains(r"[^\x00-\x7f]").any() else cells
+    if unit:
+        text = without_unit(text, unit)
     if kind == "date":
         readings, setting = read_dates(text), '"date_order" to "day_first" or "month_first"'
     else:
@@ -143,12 +159,12 @@ def _parsed(cells: pl.Series, places: np.ndarray | slice, kind: Kind, convention
     differ = np.flatnonzero(np.abs(ours - theirs) > 0)
     chosen, doubt = proved[0] if len(proved) == 1 else first, None
     if len(differ) and len(proved) != 1 and not (kind == "number" and is_machine_made(text, conventions)):
-        example = f"{quote(cells[int(differ[0])])} in {quote(cells.name)}"
-        message = f"The {kind} {example} can be read in two ways: set {setting}."
-        doubt = Doubt(message, {option: numbers[places] for option, numbers in readings.items()})
+        example = cells[int(differ[0])]
+        message = f"The {kind} {quote(example)} in {quote(cells.name)} can be read in two ways: set {setting}."
+        doubt = Doubt(message, {option: numbers[places] for option, numbers in readings.items()}, example)
     numbers = readings[chosen]
     keep = pl.Series(np.isnan(numbers)) & ~cells.is_in(NO_NUMBER) | cells.str.contains(LOSES_DIGITS)
     if not keep.any():
-        return Column(cells.name, kind, numbers[places], doubt=doubt)
+        return Column(cells.name, kind, numbers[places], doubt=doubt, unit=unit)
     codes, labels = coded(pl.select(pl.when(keep).then(cells)).to_series())
-    return Column(cells.name, kind, numbers[places], codes[places], labels, doubt)
+    return Column(cells.name, kind, numbers[places], codes[places], labels, doubt, unit=unit)

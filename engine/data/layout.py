@@ -16,6 +16,8 @@ from engine.data.words import count, quote
 Row = Sequence[str]
 SAMPLE_ROWS = 200
 _VALUE = re.compile(f"{NUMBER_LIKE}|{DATE_LIKE}|[+-]?(?i:inf|infinity)")
+_PLAIN = re.compile(r"-?[0-9]{1,15}([.,][0-9]+)?")
+_MOST_COMPARED = 12
 _UNIT = re.compile(r"[\[(].*[\])]|.{0,5}")
 
 
@@ -105,6 +107,8 @@ def _names_columns(rows: Sequence[Row], typed: Sequence[int]) -> bool:
     first, rest = rows[0], rows[1:]
     if _counts_up(first, typed) and rest and not _counts_up(rest[0], typed):
         return True
+    if _names_by_numbers(first, rest, typed):
+        return True
     verdicts = []
     for at, cell in enumerate(first):
         below = Counter(row[at] for row in rest if at < len(row))
@@ -122,6 +126,39 @@ def _counts_up(row: Row, typed: Sequence[int]) -> bool:
     if len(numbers) < max(3, len(typed) - 1) or not (numbers[0] == 0 or numbers[0] > 1800 or len(numbers) > 5):
         return False
     return all(after == before + 1 for before, after in pairwise(numbers))
+
+
+def _names_by_numbers(first: Row, rest: Sequence[Row], typed: Sequence[int]) -> bool:
+    """Wavelengths or years, as in 400, 410, 420, class. They are in order, and it takes two more signs."""
+    places = [at for at in typed if not np.isnan(_number(first, at))][:_MOST_COMPARED]
+    names = np.array([_number(first, at) for at in places])
+    if not (places and rest and _in_order(names)):
+        return False
+    below = np.array([[_number(row, at) for at in places] for row in rest])
+    is_scale = _is_scale(names) and not any(map(_is_scale, below))
+    stands_out = all(_stands_out(name, cells[~np.isnan(cells)]) for name, cells in zip(names, below.T, strict=True))
+    has_word = _words(first, typed) > 0 and not any(_words(row, typed) for row in rest)
+    return is_scale + stands_out + has_word >= 2
+
+
+def _number(row: Row, at: int) -> float:
+    return float(row[at].replace(",", ".")) if at < len(row) and _PLAIN.fullmatch(row[at]) else np.nan
+
+
+def _in_order(numbers: np.ndarray) -> bool:
+    return bool((np.diff(numbers) > 0).all() or (np.diff(numbers) < 0).all())
+
+
+def _is_scale(numbers: np.ndarray) -> bool:
+    """In even steps, or in order for longer than chance would have it."""
+    steps = np.diff(numbers)
+    return len(steps) >= 2 and _in_order(numbers) and (len(steps) >= 7 or np.allclose(steps, steps[0]))
+
+
+def _stands_out(name: float, cells: np.ndarray) -> bool:
+    if len(cells) < 10:
+        return bool((abs(name) > 10 * np.abs(cells)).all())
+    return not cells.min() <= name <= cells.max() or (name.is_integer() and np.mean(cells % 1 > 0) > 0.8)
 
 
 def _is_units(row: Row, typed: Sequence[int]) -> bool:

@@ -75,6 +75,8 @@ def assign(source: Source, settings: DataSettings, targets: tuple[str, ...]) -> 
 
     def role(column: Column) -> Role:
         name = column.name
+        if overrides.get(name) == "category" and column.kind == "category":
+            column = column.with_na()
         kind, reason = (overrides[name], "it is marked so") if name in overrides else guess(column, source)
         if (name in targets or name in features or alone) and kind in ("identifier", "text"):
             kind = column.kind if name not in overrides or not alone else kind

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.data import roles
-from engine.data.column import Column, Kind
+from engine.data.codes import by_likeness
+from engine.data.column import NA, Column, Kind
 from engine.data.source import TEST, TRAIN, Source
+from engine.data.units import unit_note
 from engine.data.words import count, names, quote, some
 from engine.errors import UserError
 from engine.ir.schema import TargetUse, shape_text
@@ -46,15 +48,17 @@ def select(source: Source, settings: DataSettings, use: TargetUse) -> Selection:
     if not features and source.images is None:
         raise UserError(f"{source.name} has no column to learn from{' beside its target' * bool(targets)}.")
 
-    def typed(name: str) -> Column:
+    def typed(name: str) -> list[Column]:
         kind = assigned[name].type
-        return _gather(source, name, "category" if kind in ("identifier", "text") else kind, notes)
+        return _gather(source, assigned[name].column, "category" if kind in ("identifier", "text") else kind, notes)
 
-    inputs = [typed(name) for name in features]
+    inputs = [_joined(typed(name)) for name in features]
     target = _target([typed(name) for name in targets], source, settings, use)
+    notes += [note for column in inputs + target for note in _code_note(column)]
     group = None
     if settings.group:
-        group = _gather(source, roles.find(source, settings.group, "group"), "category", notes, needed=False)
+        column = assigned[roles.find(source, settings.group, "group")].column
+        group = _joined(_gather(source, column, "category", notes, needed=False))
     images, hashes = _images(source)
     sides = _sides(source)
 
@@ -89,10 +93,10 @@ def _targets(source: Source, settings: DataSettings, use: TargetUse, notes: list
 
 
 def stray_note(source: Source, column: Column) -> list[str]:
-    """Names the cells of a column that are not of its type."""
+    """Names the cells of a column that are not of its type, and an NA that stands among codes such as EU."""
     strays = column.strays
     if not len(strays):
-        return []
+        return _na_note(column)
     if len(strays) == len(column):
         raise UserError(
             f"{quote(column.name)} in {source.name} should hold {column.kind}s, "
@@ -105,12 +109,34 @@ def stray_note(source: Source, column: Column) -> list[str]:
     ]
 
 
-def _gather(source: Source, name: str, kind: Kind, notes: list[str], needed: bool = True) -> Column:
-    """A column of the source, followed by the same column of its test set."""
-    first = source.by_name[name].as_kind(kind).settled()
+def _na_note(column: Column) -> list[str]:
+    if column.written is None or column.numbers is not None or not len(rows := column.na_rows):
+        return []
+    if not all(1 < len(label) < 6 and label.isupper() for label in column.labels):
+        return []
+    return [
+        f"{quote(column.name)} has NA in {count(len(rows), 'row')}, taken as missing: "
+        'if it is a code, choose the type "category" for the column before training.'
+    ]
+
+
+def _code_note(column: Column) -> list[str]:
+    if column.kind != "category" or column.numbers is None:
+        return []
+    alike = next((labels for labels in by_likeness(column.labels).values() if len(labels) > 1), None)
+    return (
+        [f"{quote(column.name)} has codes that are equal as numbers, and stay apart: {names(alike)}."] if alike else []
+    )
+
+
+def _gather(source: Source, column: Column, kind: Kind, notes: list[str], needed: bool = True) -> list[Column]:
+    """A column of the source, and the same column of its test set if there is one."""
+    name, first = column.name, column.as_kind(kind).settled()
     notes += stray_note(source, first)
+    if first.unit != column.unit and first.unit:
+        notes.append(unit_note(name, first.unit))
     if (test := source.test) is None:
-        return first
+        return [first]
     if not (source.has_header and test.has_header) and len(test.columns) == len(source.columns):
         other = test.columns[list(source.by_name).index(name)]
     elif test.has_header and (alike := [c for c in test.columns if roles.loose(c.name) == roles.loose(name)]):
@@ -119,17 +145,35 @@ def _gather(source: Source, name: str, kind: Kind, notes: list[str], needed: boo
         raise UserError(f"The test set, {test.name}, has no column {quote(name)}.")
     else:
         other = Column.of_labels(name, [""] * len(test))
-    second = other.as_kind(kind).settled()
+    second = (other.with_na() if NA in first.labels else other).as_kind(kind).settled()
+    second.require_unit(first.unit)
     notes += [f"In {test.name}, {note}" for note in stray_note(test, second)]
-    if kind != "category":
-        return Column(name, kind, np.concatenate([first.stored, second.stored]))
-    labels = tuple(dict.fromkeys(first.labels + second.labels))
-    place = {label: code for code, label in enumerate(labels)}
-    codes = np.array([*(place[label] for label in second.labels), -1], np.int32)[second.stored]
-    numbers = None
+    return [first, second]
+
+
+def _joined(parts: list[Column]) -> Column:
+    """The test set's rows follow the source's. Its 7 is the source's 007, as when a spreadsheet has saved one file."""
+    if len(parts) == 1:
+        return parts[0]
+    first, second = parts
+    if first.kind != "category":
+        return Column(first.name, first.kind, np.concatenate([first.stored, second.stored]), unit=first.unit)
+    ours, theirs = by_likeness(first.labels), by_likeness(second.labels)
+    respelt = {
+        alike[0]: ours[value][0] for value, alike in theirs.items() if len(alike) == len(ours.get(value, ())) == 1
+    }
+    renamed = [respelt.get(label, label) for label in second.labels]
+    labels, numbers = list(dict.fromkeys([*first.labels, *renamed])), None
     if first.numbers is not None and second.numbers is not None:
         numbers = np.concatenate([first.numbers, second.numbers])
-    return Column(name, kind, numbers, np.concatenate([first.stored, codes]), labels)
+        if all(isinstance(key, float) for key in (*ours, *theirs)):
+            labels.sort(key=float)
+    place = {label: code for code, label in enumerate(labels)}
+    codes = [
+        np.array([*(place[label] for label in own), -1], np.int32)[column.stored]
+        for own, column in ((first.labels, first), (renamed, second))
+    ]
+    return Column(first.name, "category", numbers, np.concatenate(codes), tuple(labels))
 
 
 def _images(source: Source) -> tuple[np.ndarray | None, np.ndarray | None]:
@@ -153,8 +197,8 @@ def _sides(source: Source) -> np.ndarray | None:
     return np.concatenate([own, np.full(len(source.test), TEST, np.int8)])
 
 
-def _target(columns: list[Column], source: Source, settings: DataSettings, use: TargetUse) -> list[Column]:
-    if not columns:
+def _target(parts: list[list[Column]], source: Source, settings: DataSettings, use: TargetUse) -> list[Column]:
+    if not (columns := list(map(_joined, parts))):
         return []
     if len(columns) > 1:
         if settings.task == "classes" or use.classes:
@@ -164,14 +208,16 @@ def _target(columns: list[Column], source: Source, settings: DataSettings, use: 
     is_label = column.kind == "category" or (source.labelled_classes and (column.name,) == source.target)
     if settings.task == "values" or not (settings.task == "classes" or is_label or use.classes):
         return [_values(column)]
-    classes = column.as_category(keep_strays=False)
+    classes = _joined([part.as_category(keep_strays=False) for part in parts[0]])
     distinct, present = len(classes.labels), classes.present
     if distinct == 1:
         raise UserError(f"{quote(column.name)} has only one class, {quote(classes.labels[0])}.")
     differ = distinct > 10 and distinct > 0.5 * present
     if not is_label and settings.task == "auto" and distinct > 20 and np.any(column.stored % 1 > 0):
         differ = True
-    if distinct > MAX_CLASSES or (differ and settings.task == "auto" and not source.labelled_classes):
+    # A format's own labels are classes however few rows each has, but a part of a file name may just number the files.
+    vouched = source.labelled_classes and not (source.files and distinct > 0.9 * present)
+    if distinct > MAX_CLASSES or (differ and settings.task == "auto" and not vouched):
         advice = "choose another target" if column.kind == "category" else "use a squared loss to predict it"
         raise UserError(
             f"{quote(column.name)} has {distinct:,} different values in {count(present, 'row')}, "

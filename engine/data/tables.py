@@ -9,8 +9,10 @@ import polars as pl
 from engine.data.cells import NO_NUMBER, Conventions, Grid
 from engine.data.kinds import type_columns
 from engine.data.layout import Layout, Row, filled, holds_values, is_value
+from engine.data.margins import side_notes
 from engine.data.progress import Progress
 from engine.data.source import Source
+from engine.data.totals import find_totals
 from engine.data.words import count, quote, some
 from engine.errors import UserError
 
@@ -32,17 +34,30 @@ def assemble(name: str, grid: Grid, layout: Layout, conventions: Conventions, pr
         # An empty column inside a table with no header still holds a place.
         used = list(range(used[0], used[-1] + 1)) if used else list(range(len(cells)))
         notes.append(f"{name} has no header, so its columns are named column_1 to column_{len(used)}.")
+    elif (beside := side_notes(header, cells)) and len(beside) < len(used):
+        used = sorted(set(used) - set(beside))
+        example = header[beside[0]] or cells[beside[0]][cells[beside[0]].filled_rows()[0]]
+        notes.append(f"Skipped {count(len(beside), 'column')} of notes beside the table, such as {quote(example)}.")
     titles = _column_names([header[place] for place in used], len(used), notes)
     named = {title: cells[place] for place, title in zip(used, titles, strict=True)}
-    columns = type_columns(named, conventions, notes, progress)
-    order = conventions.choice(["day_first", "month_first"])
+    lines, type_notes = rows + layout.start + 1, list[str]()
+    columns = type_columns(named, conventions, type_notes, progress)
+    if len(totals := find_totals(columns, progress)):
+        places = f"row{'s' * (len(totals) > 1)} {some(list(map(str, lines[totals])), 8)}"
+        notes.append(f"Skipped {count(len(totals), 'total')} of other rows: {places}.")
+        # Their labels and gaps have had a say in the columns' types.
+        kept, type_notes = np.delete(np.arange(len(lines)), totals), []
+        lines, named = lines[kept], {title: column.take(kept) for title, column in named.items()}
+        columns = type_columns(named, conventions, type_notes, progress)
+    order, mark = conventions.choice(["day_first", "month_first"]), conventions.choice(["point", "comma"])
     return Source(
         name,
         tuple(columns),
-        lines=rows + layout.start + 1,
+        lines=lines,
         has_header=layout.header is not None,
         date_order="day_first" if order == "day_first" else "month_first" if order else "auto",
-        notes=tuple(notes),
+        decimal="point" if mark == "point" else "comma" if mark else "auto",
+        notes=(*notes, *type_notes),
     )
 
 

@@ -62,6 +62,13 @@ def read_workbook(path: Path, settings: DataSettings, progress: Progress) -> Sou
     return replace(source, sheets=titles, sheet=sheet.name, notes=notes)
 
 
+def filled_sheets(path: Path, progress: Progress) -> tuple[str, ...]:
+    """The visible sheets that hold anything, the largest first."""
+    _check_size(path)
+    _, sheets = watched(partial(_open, path, None), f"Reading {path.name}", progress)
+    return tuple(sheet.name for sheet in sorted(sheets, key=lambda sheet: -sheet.height * sheet.width))
+
+
 def _check_size(path: Path) -> None:
     if path.stat().st_size > _MAX_BYTES:
         raise UserError(

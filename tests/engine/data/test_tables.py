@@ -276,3 +276,49 @@ def test_progress_cancels_by_raising_and_the_next_read_is_whole(write, raw):
     with pytest.raises(KeyboardInterrupt):
         raw(path, progress=cancel)
     assert_is_the_table(raw(path))
+
+
+MEASURED = np.random.default_rng(0).normal(5, 2, (30, 9)).round(2).tolist()
+
+
+@pytest.mark.parametrize(
+    ("first", "is_header"),
+    [
+        ([400, 410, 420, "class"], True),
+        ([1990, 2005, 2020, "y"], True),
+        ([1990, 2000, 2010], True),
+        ([3998.5, 3996.6, 3994.7, 3992.9, 3990.8, 3989.1, 3987.2, 3985.4], True),
+        ([4.5, 5.5, 6.5], False),
+        ([4.1, 5.2, 6.7, "oops"], False),
+        ([400, 470, 420], False),
+        ([0, 0, 0], False),
+    ],
+)
+def test_numbers_can_name_the_columns(first, is_header, write, raw):
+    dataset = raw(write([first, *(row[: len(first)] for row in MEASURED)]), target="2")
+    assert dataset.schema.features[0] == (str(first[0]) if is_header else "column_1")
+    assert len(dataset.x) == 31 - is_header
+
+
+@pytest.mark.parametrize(
+    "beside",
+    [
+        {"G2": "mean", "H2": 1076.25, "G3": "most", "H3": 1162.5},
+        {"F1": "Rate", "G1": 0.2, "F2": "VAT"},
+        {"E20": "why?"},
+    ],
+)
+def test_notes_beside_the_table_are_skipped(beside, tmp_path, raw):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [HEADER, *ROWS]:
+        book.active.append(row)
+    for place, value in beside.items():
+        book.active[place] = value
+    book.save(path := tmp_path / "table.xlsx")
+    assert_is_the_table(dataset := raw(path))
+    assert "of notes beside the table" in dataset.notes[0]
+
+
+def test_a_named_column_is_kept_however_sparse(write, raw):
+    rows = [[row % 3, row % 5 if row < 3 else "", "", row if row % 9 == 0 else ""] for row in range(40)]
+    assert raw(write([["y", "a", "", "b"], *rows]), target="y").schema.features == ("a", "b")
