@@ -13,6 +13,8 @@ from engine.data.progress import Progress
 
 _SURE = 6
 """The digits that a table's totals need together."""
+_GUESS = 1.5
+"""The digits that it costs to choose where a group starts, or to pass over a row."""
 _FEWEST_ROWS = 5
 _MOST_COLUMNS = 8
 _MOST_BETWEEN = 3
@@ -50,7 +52,8 @@ class _Sums:
         self._rows, self._progress = len(columns[0]), progress
         sample = self._block(max(self._rows - _NEAR, 0), self._rows).T
         self._places, self._grains = np.array([_rounding(values) for values in sample]).T
-        self._series = np.array([_is_series(values) for values in sample])
+        self._mute = np.array([_is_series(values) for values in sample]) | _echoes(sample)
+        """Columns in which a match proves nothing."""
 
     def readings(self) -> list[tuple[list[int], float]]:
         """Each set of rows that could be the totals, with its digits."""
@@ -79,13 +82,12 @@ class _Sums:
         found, others, digits, between = [], list(range(end + 1, self._rows)), 0.0, 0
         while end >= 0:
             if group := span(end):
-                # Finding where a group starts has cost a digit.
                 found.append(end)
-                end, digits, between = group[0] - 1, digits + group[1] - 1, 0
+                end, digits, between = group[0] - 1, digits + group[1] - _GUESS, 0
                 self._progress("Looking for totals", 1 - (end + 1) / self._rows)
             else:
                 others.append(end)
-                end, digits, between = end - 1, digits - 1, between + 1
+                end, digits, between = end - 1, digits - _GUESS, between + 1
             if digits < -_SURE or between > _MOST_BETWEEN or not found:
                 return [], 0.0
         found.reverse()
@@ -129,7 +131,7 @@ class _Sums:
         matches = errors <= self._tolerance(total, len(terms)) + slack * size * (size > _DWARFS * largest)
         if not _most(matches, total):
             return 0.0
-        telling = matches & (total != 0) & (np.count_nonzero(terms, axis=0) > 1) & ~self._series
+        telling = matches & (total != 0) & (np.count_nonzero(terms, axis=0) > 1) & ~self._mute
         near, large = np.minimum([np.maximum(2 * errors, self._grains), largest], size)[:, telling] / size[telling]
         return float(-np.log10(near * large).sum())
 
@@ -148,6 +150,12 @@ def _rounding(values: np.ndarray) -> tuple[float, float]:
         return 0.0, 1e-6 * float(np.abs(values).mean())
     place = 10.0 ** -float(fits[0])
     return place, place * max(int(np.gcd.reduce(whole[fits[0]].astype(np.int64))), 1)
+
+
+def _echoes(columns: np.ndarray) -> np.ndarray:
+    """Which columns rank the rows as an earlier one does, such as a price with tax. They share its coincidences."""
+    ranks = columns.argsort(kind="stable").argsort()
+    return np.tril(np.atleast_2d(np.corrcoef(ranks)), -1).max(1) > 0.95
 
 
 def _is_series(values: np.ndarray) -> bool:

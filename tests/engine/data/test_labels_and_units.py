@@ -65,6 +65,12 @@ def test_na_is_a_gap_with_a_hint_until_the_type_is_set(write, raw):
     assert not any("NA" in note for note in dataset.notes)
 
 
+def test_a_test_set_may_hold_nothing_but_na(write, raw):
+    test = write("x;y\n8;NA\n9;NA\n", "test.csv")
+    dataset = raw(write(column(["EU", "NA"] * 5)), types={"y": "category"}, test_source=str(test))
+    assert dataset.y[dataset.test].tolist() == [1, 1]
+
+
 def test_na_among_numbers_stays_a_gap(write, raw):
     assert raw(write(column(["1", "NA", "2"] * 5)), types={"y": "category"}).schema.classes == ("1", "2")
 

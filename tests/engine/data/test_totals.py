@@ -89,6 +89,13 @@ def test_data_is_not_taken_for_totals(way):
     assert found(*DATA[way]) == []
 
 
+def test_columns_that_follow_from_another_add_no_certainty():
+    random = np.random.default_rng(4)
+    for _ in range(300):
+        prices = random.poisson(1, 30) * 9.99
+        assert found(prices, (prices * 1.19).round(2), (prices * 3).round()) == []
+
+
 def test_random_tables_have_no_totals():
     random = np.random.default_rng(3)
     kinds = [
