@@ -3,17 +3,14 @@
 import argparse
 from pathlib import Path
 
-from engine.cli.options import add_device, add_model, device_for, open_trained
+from engine.cli.options import add_device, add_model, advising, device_for, open_for_data
 from engine.cli.output import Result, progress_bar
 from engine.cli.scores import scores_text
-from engine.data.dataset import Dataset
 from engine.errors import UserError
 from engine.files import refuse_overwriting
 from engine.insight.report import write_report
 from engine.insight.report_scores import score_file, score_splits
-from engine.training.model_file import Model
 from engine.training.project import sibling
-from engine.training.setup import Report, load_data
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,28 +21,21 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Result:
-    model, out = open_trained(options), options.report
+    (model, reading), out = open_for_data(options), options.report
     if out:
         if out.suffix.lower() not in (".html", ".htm"):
             raise UserError(f"The report is a web page: give {out.name} a name that ends in .html.")
         refuse_overwriting(out, options.data, options.model, sibling(options.model))
-    with progress_bar() as report:
+    with progress_bar() as report, advising(model):
         network = model.network(device_for(options, model.analysis(), report))
         network.report = report
-        dataset = _training_data(model, report) if out else None
-        scored = score_file(network, options.data.absolute(), model.state.baseline, dataset, report)
+        scored, origin = score_file(network, model.state, options.data.absolute(), report, reading)
         if out:
-            splits = score_splits(network, dataset, model.state, report) if dataset else []
-            write_report(out, options.model.stem, network, model.state, dataset, [*splits, scored])
-    notes = (*scored.notes, *filter(None, [scored.caveat]))
-    text = scores_text({options.data.name: scored.measures}) + f"\nWrote the report to {out}." * bool(out)
-    return Result(scored.measures | {"notes": notes}, text, notes)
-
-
-def _training_data(model: Model, report: Report) -> Dataset | None:
-    """None if it is gone or has changed: the report then says so."""
-    try:
-        dataset = load_data(model.analysis(), model.state, report)
-    except UserError:
-        return None
-    return dataset if dataset.fingerprint == model.state.fingerprint else None
+            splits = score_splits(network, origin, model.state, report) if origin else []
+            write_report(out, options.model.stem, network, model.state, origin, [*splits, scored])
+    found = (*scored.notes, *filter(None, [origin.note if origin else ""]))
+    notes = (*found, *filter(None, [scored.caveat]))
+    # The caveat goes wherever the table goes.
+    lines = [scores_text({options.data.name: scored.measures}), scored.caveat, out and f"Wrote the report to {out}."]
+    data = scored.measures | {"overlap": scored.overlap, "notes": notes}
+    return Result(data, "\n".join(filter(None, lines)), notes if options.json else found)

@@ -2,7 +2,8 @@
 
 import argparse
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 from engine.backends.base import Device
 from engine.backends.devices import DEVICES, open_device
 from engine.data.dataset import Dataset
-from engine.data.read import TABLES
+from engine.data.match import Undecided
+from engine.data.read import READING, TABLES
 from engine.errors import UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import Graph, changed
@@ -63,6 +65,11 @@ def value_of(text: str) -> Any:
         return text
 
 
+def _setting_value(name: str, text: str) -> Any:
+    """Sheets are often named for a year or a number."""
+    return text if name == "sheet" and isinstance(value_of(text), int | float) else value_of(text)
+
+
 def change(graph: Graph, owner: str, changes: dict[str, Any]) -> None:
     """Change the settings of the node called `owner`, or of "training". Paths are from the working directory."""
     node = graph.named(owner)
@@ -78,7 +85,7 @@ def change(graph: Graph, owner: str, changes: dict[str, Any]) -> None:
 def with_assignments(graph: Graph, options: argparse.Namespace) -> Graph:
     graph = graph.copy()
     for owner, name, text in options.set:
-        change(graph, owner, {name: value_of(text)})
+        change(graph, owner, {name: _setting_value(name, text)})
     return graph
 
 
@@ -92,6 +99,34 @@ def open_either(options: argparse.Namespace) -> tuple[Graph, Model | None]:
 
 def open_trained(options: argparse.Namespace) -> Model:
     """The model in or beside `options.model`, with `--set` applied."""
+    model = _saved_model(options)
+    return replace(model, graph=with_assignments(model.graph, options))
+
+
+def open_for_data(options: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
+    """The model, and the `--set`s that say how to read `options.data`. Its graph keeps those of its training data."""
+    model, reading = _saved_model(options), {}
+    graph, source = model.graph.copy(), model.graph.input()
+    for owner, name, text in options.set:
+        if source and owner == source.id and name in READING:
+            reading[name] = _setting_value(name, text)
+        else:
+            change(graph, owner, {name: _setting_value(name, text)})
+    return replace(model, graph=graph), {name: value for name, value in reading.items() if value is not None}
+
+
+@contextmanager
+def advising(model: Model) -> Iterator[None]:
+    """Tells which `--set` would settle a doubt about the data."""
+    try:
+        yield
+    except Undecided as doubt:
+        source = model.graph.input()
+        ways = [f"--set {source.id if source else 'data'}.{doubt.setting}={choice}" for choice in doubt.choices]
+        raise UserError(f"{doubt.question}: add {' or '.join(ways)}.") from None
+
+
+def _saved_model(options: argparse.Namespace) -> Model:
     opened, path = open_project(options.model), options.model
     if opened.model is None:
         raise UserError(
@@ -99,4 +134,4 @@ def open_trained(options: argparse.Namespace) -> Model:
         )
     if opened.mismatch:
         raise UserError(f"{opened.mismatch} Name {sibling(path).name} to use it as it is, or train the graph again.")
-    return replace(opened.model, graph=with_assignments(opened.model.graph, options))
+    return opened.model

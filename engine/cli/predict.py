@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.cli.options import add_device, add_model, device_for, open_trained
+from engine.cli.options import add_device, add_model, advising, device_for, open_for_data
 from engine.cli.output import Result, progress_bar
 from engine.data.encode import encode_file
+from engine.data.words import count
+from engine.errors import UserError
 from engine.files import refuse_overwriting, replacing, write_bytes
 from engine.training.predictions import csv_text, output_values, prediction_columns
 
@@ -20,14 +22,17 @@ def arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Result:
-    model, out = open_trained(options), options.out
+    (model, reading), out = open_for_data(options), options.out
     if out:
         refuse_overwriting(out, options.data, options.model, *model.graph.data_paths())
-    with progress_bar() as report:
+        if out.suffix.lower() not in (".csv", ".txt", ".npy", ""):
+            raise UserError(
+                f"Predictions are CSV text or a NumPy array: give {out.name} a name that ends in .csv or .npy."
+            )
+    with progress_bar() as report, advising(model):
         network = model.network(device_for(options, model.analysis(), report))
-        encoded = encode_file(
-            network.encoder, options.data.absolute(), labelled=False, dtype=network.device.dtype, progress=report
-        )
+        path, dtype = options.data.absolute(), network.device.dtype
+        encoded = encode_file(network.encoder, path, labelled=False, dtype=dtype, progress=report, reading=reading)
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
     data = {"rows": len(raw), "out": out and str(out), "notes": encoded.notes}
     if out and out.suffix.lower() == ".npy":
@@ -41,4 +46,4 @@ def run(options: argparse.Namespace) -> Result:
             return Result(data | {"columns": dict(columns)}, notes=encoded.notes)
         else:
             return Result(data, csv_text(columns), encoded.notes)
-    return Result(data, f"Wrote predictions for {len(raw):,} rows to {out}.", encoded.notes)
+    return Result(data, f"Wrote predictions for {count(len(raw), 'row')} to {out}.", encoded.notes)

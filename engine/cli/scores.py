@@ -13,6 +13,8 @@ MOST_RECALLS = 20
 def _number(name: str, value: float) -> str:
     if not math.isfinite(value):
         return "–"
+    if name == "r2":
+        value = round(value, 4) or 0.0  # A constant guess misses 0 by rounding, on either side.
     return f"{value:,}" if name == "rows" else f"{value:.1%}" if "accuracy" in name else rounded_text(value)
 
 

@@ -1,9 +1,11 @@
 """Encoding new data for a trained model: a file, a typed row, a picture or a drawing."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -11,9 +13,18 @@ from numpy.typing import DTypeLike
 from engine.data import roles
 from engine.data.column import Column
 from engine.data.encoder import Coding, Encoder
-from engine.data.match import as_trained, match_columns, match_images, match_pixels
+from engine.data.match import (
+    Undecided,
+    as_trained,
+    mark_by_range,
+    match_columns,
+    match_images,
+    match_pictures,
+    match_pixels,
+)
 from engine.data.progress import Progress, silent
-from engine.data.read import read_source
+from engine.data.read import WORKBOOKS, read_source
+from engine.data.row_warnings import RowWarnings
 from engine.data.select import stray_note
 from engine.data.source import Source
 from engine.data.transform import category_codes, matrix
@@ -21,9 +32,9 @@ from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
 
-_FAR = 0.5
-"""A value is far outside the training range when it overshoots by this share of the range's width."""
-_MAX_WARNINGS = 5
+Reading = Mapping[str, Any]
+"""The input's settings that say how to read one new file, such as which sheet."""
+_GROUPED = re.compile(r"[+-]?\d{1,3}\.\d{3}")
 
 
 @dataclass(frozen=True)
@@ -39,6 +50,8 @@ class Encoded:
     notes: tuple[str, ...] = ()
     unknown: int = 0
     """Labelled rows that were left out because the model has never seen their class."""
+    causes: tuple[tuple[str, int], ...] = ()
+    """Each kind of warning and how many of the file's rows have it, the commonest first."""
 
 
 def encode_file(
@@ -48,37 +61,67 @@ def encode_file(
     labelled: bool,
     dtype: DTypeLike = np.float32,
     progress: Progress | None = None,
-    settings: DataSettings | None = None,
+    reading: Reading | None = None,
+    asking: bool = False,
 ) -> Encoded:
-    """Every row of a file or folder. `settings` can say how to read it, such as which sheet.
+    """Every row of a file or folder.
 
     With `labelled`, rows that have no target or a class unseen in training are left out and counted in the notes.
+    With `asking`, a sheet or an order of dates that would be assumed is `Undecided` instead.
     """
-    progress, settings = progress or silent, settings or DataSettings(encoding=encoder.encoding)
+    progress, path = progress or silent, Path(path)
+    settings = DataSettings.parse({"encoding": encoder.encoding, **(reading or {})})
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    if settings.sheet and not is_workbook:
+        raise UserError(f"{path.name} is not a workbook, so it has no sheet {quote(settings.sheet)}.")
+    if asking:
+        encoder = replace(encoder, date_order="auto")
+        if is_workbook and not settings.sheet and path.is_file():
+            _ask_for_sheet(path, progress)
     if encoder.pixels is not None:
-        channels = "last" if encoder.pixels.channels_last else settings.channels
+        channels = "last" if encoder.pixels.channels_last and settings.channels == "auto" else settings.channels
         settings = settings.model_copy(update={"size": list(encoder.schema.x_shape[1:]), "channels": channels})
     source = match_pixels(encoder, read_source(str(path), settings, progress, keep=False))
     encoded = _encode(encoder, source, dtype, progress)
-    return _label(encoder, source, encoded, dtype) if labelled else encoded
+    encoded = _label(encoder, source, encoded, dtype) if labelled else encoded
+    return replace(encoded, notes=tuple(dict.fromkeys(encoded.notes)))
+
+
+def _ask_for_sheet(path: Path, progress: Progress) -> None:
+    from engine.data.workbook import filled_sheets
+
+    if len(sheets := filled_sheets(path, progress)) > 1:
+        raise Undecided(f"{path.name} has {count(len(sheets), 'sheet')}", "sheet", sheets)
 
 
 def encode_row(encoder: Encoder, row: Mapping[str, str], dtype: DTypeLike = np.float32) -> Encoded:
     """One row as typed, by column name. A blank or absent cell is a gap."""
     if encoder.pixels is not None:
         raise UserError("This model reads images, not rows of a table.")
-    columns = tuple(_typed_cell(coding, str(row.get(coding.name, "")).strip()) for coding in encoder.inputs)
-    return _encode(encoder, Source("The row", columns), dtype, silent)
+    columns = tuple(_typed_cell(encoder, coding, str(row.get(coding.name, "")).strip()) for coding in encoder.inputs)
+    try:
+        return _encode(encoder, Source("The row", columns), dtype, silent)
+    except Undecided as doubt:
+        plainly = "2024-01-31" if doubt.setting == "date_order" else "1234 or 1.2340"
+        raise UserError(f"{doubt.question}: write it like {plainly}.") from None
 
 
-def _typed_cell(coding: Coding, text: str) -> Column:
+def _typed_cell(encoder: Encoder, coding: Coding, text: str) -> Column:
+    """Read as it would be in a file that is written like the training file."""
     column = Column.of_labels(coding.name, [text])
-    if coding.kind == "number":
+    point_is_decimal = encoder.decimal == "point" or (encoder.decimal == "auto" and coding.low is None)
+    if coding.kind == "number" and (point_is_decimal or not _GROUPED.fullmatch(text)):
         with suppress(ValueError):
             column = Column.of_numbers(coding.name, np.array([float(text)]))
     column = column.as_kind(coding.kind)
     if len(column.strays):
         raise UserError(f"{quote(coding.name)} should be a {coding.kind}, not {quote(text)}.")
+    if (
+        (doubt := column.doubt)
+        and encoder.decimal in doubt.readings
+        and mark_by_range(coding, doubt.readings) == "auto"
+    ):
+        return replace(column, numbers=doubt.readings[encoder.decimal], doubt=None)
     return column
 
 
@@ -94,8 +137,8 @@ def encode_image(encoder: Encoder, array: np.ndarray, dtype: DTypeLike = np.floa
         array = np.rint(np.clip(array, 0, 1) * 255).astype(np.uint8)
     _, height, width = encoder.schema.x_shape
     image = Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
-    images = pictures.stack([pictures.from_image(image, (height, width))])
-    return _encode(encoder, Source("The image", (), images, float(np.iinfo(images.dtype).max)), dtype, silent)
+    images, ranges = pictures.stack([pictures.from_image(image, (height, width))])
+    return _encode(encoder, Source("The image", (), images, ranges=ranges), dtype, silent)
 
 
 def encode_drawing(encoder: Encoder, ink: np.ndarray, dtype: DTypeLike = np.float32) -> Encoded:
@@ -120,15 +163,12 @@ def encode_drawing(encoder: Encoder, ink: np.ndarray, dtype: DTypeLike = np.floa
 
 
 def _encode(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progress) -> Encoded:
-    notes = list(source.notes)
-    warnings: dict[int, list[str]] = {}
+    notes, warnings = list(source.notes), RowWarnings()
     if encoder.pixels is not None:
-        x = match_images(encoder, source, dtype, progress)
-        if (usual := encoder.pixels.border) is not None and abs(usual - 0.5) > 0.4:
-            border = x[:, :, [0, -1]].mean(axis=(1, 2, 3)) / encoder.pixels.white
-            ours, theirs = ("dark", "light") if usual < 0.5 else ("light", "dark")
-            for row in np.flatnonzero(np.abs(border - usual) > 0.6).tolist():
-                warnings[row] = [f"the background is {theirs}, but was {ours} in training"]
+        matched, whites = match_pictures(encoder, source)
+        x = match_images(encoder, matched, dtype, progress)
+        assert source.images is not None
+        warnings.check_images(encoder.pixels, source.images, x, whites)
     elif source.images is not None:
         raise UserError(f"This model reads rows of a table, but {source.name} holds images.")
     else:
@@ -138,40 +178,13 @@ def _encode(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progre
             spread = zip(encoder.schema.features, encoder.x_center, encoder.x_scale, strict=True)
             codings = tuple(Coding(name, "number", center, scale, center) for name, center, scale in spread)
         found = match_columns(replace(encoder, inputs=codings), source, [coding.name for coding in codings])
-        columns = [as_trained(encoder, coding, column) for coding, column in zip(codings, found, strict=True)]
+        columns = [as_trained(encoder, *pair, source, notes) for pair in zip(codings, found, strict=True)]
         for coding, column in zip(codings, columns, strict=True):
             notes += stray_note(source, column)
-            _warn(coding, column, warnings)
+            warnings.check_column(coding, column)
         x = matrix(codings, columns, dtype, progress).reshape(-1, *encoder.schema.x_shape)
-    texts = [""] * len(x)
-    for row, found_in_row in warnings.items():
-        texts[row] = "; ".join(found_in_row)
-    return Encoded(x, None, *_identifiers(encoder, source), texts, tuple(notes))
-
-
-def _warn(coding: Coding, column: Column, warnings: dict[int, list[str]]) -> None:
-    name = quote(coding.name)
-
-    def add(rows: np.ndarray, message: str, shown: bool) -> None:
-        for row in np.flatnonzero(rows).tolist():
-            found = warnings.setdefault(row, [])
-            if len(found) < _MAX_WARNINGS:
-                found.append(f"{name} is {quote(column.text(row))}, {message}" if shown else f"{name} {message}")
-
-    if coding.kind == "category":
-        codes = category_codes(coding, column)
-        if not coding.blanks:
-            add(codes == -1, "is missing", shown=False)
-        add(codes == -2, "a rare or unseen category" if coding.rare else "a category unseen in training", shown=True)
-        return
-    stray = np.zeros(len(column), bool)
-    stray[column.strays] = True
-    add(column.gaps & ~stray, "is missing and was filled", shown=False)
-    add(stray, f"not a {coding.kind}, and was filled", shown=True)
-    if coding.low is not None and coding.high is not None:
-        margin = _FAR * (coding.high - coding.low)
-        far = (column.stored < coding.low - margin) | (column.stored > coding.high + margin)
-        add(far, f"far outside the training range of {column.range_text(coding.low, coding.high)}", shown=True)
+    causes = tuple(warnings.causes.most_common())
+    return Encoded(x, None, *_identifiers(encoder, source), warnings.texts(len(x)), tuple(notes), causes=causes)
 
 
 def _identifiers(encoder: Encoder, source: Source) -> tuple[list[str] | None, str]:
@@ -207,7 +220,7 @@ def _label(encoder: Encoder, source: Source, encoded: Encoded, dtype: DTypeLike)
         if unknown.any():
             notes.append(f"Left out {count(int(unknown.sum()), 'row')} of a class unseen in training: {unseen}.")
     else:
-        columns = [as_trained(encoder, coding, column) for coding, column in zip(encoder.outputs, found, strict=True)]
+        columns = [as_trained(encoder, *pair, source, notes) for pair in zip(encoder.outputs, found, strict=True)]
         notes += [note for column in columns for note in stray_note(source, column)]
         y = matrix(encoder.outputs, columns, dtype).reshape(-1, *(encoder.schema.y_shape or ()))
         missing = np.any([column.gaps for column in columns], axis=0)
@@ -220,7 +233,8 @@ def _label(encoder: Encoder, source: Source, encoded: Encoded, dtype: DTypeLike)
     if len(kept) == len(y):
         return replace(encoded, y=y, notes=tuple(notes))
     ids, warnings = encoded.ids and _pick(encoded.ids, kept), _pick(encoded.warnings, kept)
-    return Encoded(encoded.x[kept], y[kept], ids, encoded.id_name, warnings, tuple(notes), int(unknown.sum()))
+    left = replace(encoded, x=encoded.x[kept], y=y[kept], ids=ids, warnings=warnings)
+    return replace(left, notes=tuple(notes), unknown=int(unknown.sum()))
 
 
 def _pick(items: Sequence[str], rows: np.ndarray) -> list[str]:

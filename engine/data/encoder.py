@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
+from engine.data.depths import Depth
 from engine.errors import UserError
 from engine.ir.schema import Schema, Shape
-from engine.nodes.source import DateOrder
+from engine.nodes.source import DateOrder, DecimalMark
 
 _MAX_WIDTH = 100_000_000
 
@@ -35,6 +36,8 @@ class Coding:
     """The training rows held more categories than these."""
     blanks: bool = False
     """Some training rows had no category, so the net has learned what a gap means."""
+    unit: str = ""
+    """The unit or currency that the training numbers were written with."""
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -56,6 +59,8 @@ class Pixels:
     table_shape: Shape = ()
     """The pixels' columns and the image that they form before any resizing, if the images came from a table."""
     channels_last: bool = False
+    depths: tuple[Depth, ...] = ()
+    """The depths of the training pictures, if they were files."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,10 @@ class Encoder:
     """The column that tells rows apart, to repeat beside predictions."""
     encoding: str | None = None
     date_order: DateOrder = "auto"
+    decimal: DecimalMark = "auto"
     """The training file's conventions, which settle what a later file leaves in doubt."""
+    source_rows: int = 0
+    """How long the training file was, by which it is known again after rows have been added. 0 if unknown."""
 
     @classmethod
     def plain(cls, schema: Schema) -> "Encoder":
@@ -123,7 +131,7 @@ class Encoder:
         elif (
             len(schema.gain) not in (0, schema.x_shape[0])
             or len(schema.offset) != len(schema.gain)
-            or min((*schema.gain, self.pixels.white)) <= 0
+            or min((*schema.gain, self.pixels.white, *(depth.factor for depth in self.pixels.depths))) <= 0
         ):
             return "its image scaling does not match its channels"
         width = sum(len(coding.features) for coding in self.outputs)

@@ -49,6 +49,7 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
             columns=source.pixel_columns,
             table_shape=source.pixel_shape,
             channels_last=settings.channels == "last",
+            depths=source.depths,
         )
         schema = replace(schema, x_shape=selection.images.shape[1:], gain=gain, offset=offset)
     elif not features:
@@ -73,6 +74,8 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
         identifier=selection.identifier,
         encoding=settings.encoding,
         date_order=source.date_order,
+        decimal=source.decimal,
+        source_rows=len(source),
     )
 
 
@@ -87,7 +90,7 @@ def _numbers(column: Column, train: np.ndarray, standardize: bool, keep_flags: b
     if max(-low, high) > 1e38:
         raise UserError(f"{quote(column.name)} holds {max(low, high, key=abs):g}, which is too large to use.")
     mean = float(values.mean())
-    coding = Coding(column.name, column.kind, fill=mean, low=float(low), high=float(high))
+    coding = Coding(column.name, column.kind, fill=mean, low=float(low), high=float(high), unit=column.unit)
     is_flag = keep_flags and low in (0, 1) and high in (0, 1) and bool(((values == 0) | (values == 1)).all())
     if not standardize or is_flag:
         return coding
@@ -113,7 +116,7 @@ def _pixels(
     channels, maximum = images.shape[1], source.maximum
     blocks = [train[start : start + _BLOCK] for start in range(0, len(train), _BLOCK)]
     low, white = 0.0, float(maximum or 0)
-    if maximum != 255:
+    if maximum is None:
         # Cameras put 10 or 12 bits in a 16-bit file, and arrays declare no range at all.
         ranges = np.array([(part.min(), part.max()) for part in (images[rows] for rows in blocks)], np.float64)
         low, high = ranges[:, 0].min(), np.abs(ranges).max()

@@ -1,7 +1,6 @@
-"""Folders of pictures, labelled by the folders that they lie in or by parts of their names."""
+"""Folders of pictures."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,12 +8,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from engine.data.column import Column
+from engine.data.depths import BYTES, find_depths, scaled
+from engine.data.image_labels import label_columns
 from engine.data.limits import check_size
 from engine.data.progress import Progress
-from engine.data.source import TEST, TRAIN, VALIDATION, Source
+from engine.data.source import Source
 from engine.data.words import count, names, some
 from engine.errors import UserError
 
@@ -23,9 +21,6 @@ MAX_FILES = 1_000_000
 LARGEST_KEPT, SHRUNK_TO = 128, 64
 _NOT_READ = (".heic", ".heif", ".avif", ".svg", ".dcm")
 _HIDDEN = ("__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN")
-_SIDES = {"train": TRAIN, "training": TRAIN, "test": TEST, "testing": TEST}
-_SIDES |= dict.fromkeys(["val", "valid", "validation", "dev"], VALIDATION)
-_NAME_PARTS = 8
 
 
 def listing(folder: Path, progress: Progress) -> tuple[list[str], int]:
@@ -70,7 +65,7 @@ def read_pictures(
     shape = size or (max(1, round(usual[0] * shrink)), max(1, round(usual[1] * shrink)))
     check_size(len(files) * shape[0] * shape[1], f"The images in {name}", ': lower "size"', each=2)
 
-    def load(path: str) -> tuple[np.ndarray, bool] | None:
+    def load(path: str) -> pictures.Picture | None:
         try:
             return pictures.load(path, shape)
         except pictures.TOO_LARGE:
@@ -78,7 +73,7 @@ def read_pictures(
         except pictures.UNREADABLE:
             return None
 
-    loaded: list[tuple[np.ndarray, bool] | None] = []
+    loaded: list[pictures.Picture | None] = []
     # Decoding releases the GIL, but small pictures spend their time in Python.
     large = usual[0] * usual[1] > 100_000
     step = 16 if large else 256
@@ -91,22 +86,22 @@ def read_pictures(
     files = [file for file, result in zip(files, loaded, strict=True) if result]
     if not files:
         raise UserError(f"{names(unreadable, 3)} cannot be read as {'an image' if len(unreadable) == 1 else 'images'}.")
-    images = pictures.stack([result[0] for result in loaded if result])
+    images, ranges = pictures.stack([result for result in loaded if result])
 
     notes = []
     if unreadable:
         notes.append(f"Left out {count(len(unreadable), 'unreadable image')}: {some(unreadable, 20)}.")
-    if resized := sum(result[1] for result in loaded if result):
+    if resized := sum(result.resized for result in loaded if result):
         advice = "" if size else ': set "size" for another'
         notes.append(f"Resized {count(resized, 'image')} to {shape[0]}×{shape[1]}{advice}.")
     # Names that are not valid Unicode could be neither shown nor saved.
     files = [file.encode(errors="replace").decode() for file in files]
-    columns, sides = _labels(files)
+    columns, sides = label_columns(files, notes)
     return Source(
         name,
         columns,
         images,
-        maximum=None if images.dtype.kind == "f" else float(np.iinfo(images.dtype).max),
+        ranges=ranges,
         files=tuple(files),
         sides=sides,
         target=("folder",) if columns[0].name == "folder" else (),
@@ -116,25 +111,18 @@ def read_pictures(
     )
 
 
-def _labels(files: Sequence[str]) -> tuple[tuple[Column, ...], np.ndarray | None]:
-    """The columns `folder`, `subfolder` and `name_1`…, and each file's side if the folders give one."""
-    folders = [file.split("/")[:-1] for file in files]
-    # An unpacked archive often wraps everything in one more folder.
-    while all(len(path) > 1 and path[0] == folders[0][0] for path in folders):
-        folders = [path[1:] for path in folders]
-    sides = None
-    tops = {path[0].lower() for path in folders if path}
-    if len(tops) > 1 and tops <= set(_SIDES) and TRAIN in {_SIDES[top] for top in tops}:
-        sides = np.array([_SIDES[path[0].lower()] if path else TRAIN for path in folders], np.int8)
-        folders = [path[1:] for path in folders]
-    stems = [re.split(r"[\s_.\-]+", file.rpartition("/")[2].rpartition(".")[0].strip("_- ")) for file in files]
-    named = [("folder", folders, 0), ("subfolder", folders, 1)]
-    named += [(f"name_{place + 1}", stems, place) for place in range(min(_NAME_PARTS, max(map(len, stems))))]
-    columns = []
-    for name, parts, place in named:
-        column = Column.of_labels(name, [part[place] if place < len(part) else "" for part in parts])
-        if column.labels and all(label.isdecimal() for label in column.labels):
-            column = replace(column, numbers=np.array([*map(float, column.labels), np.nan])[column.stored])
-        if column.labels or name == "name_1":
-            columns.append(column)
-    return tuple(columns), sides
+def levelled(source: Source, like: Source | None) -> Source:
+    """Pictures to train on, put on one scale: their own or, for a test set, that of the training pictures."""
+    if source.images is None or source.ranges is None:
+        return source
+    storage, notes = source.images.dtype, source.notes
+    depths, counts = find_depths(source.ranges, storage)
+    if like is not None and like.images is not None and like.depths:
+        depths, storage = like.depths, like.images.dtype
+    elif len(counts) > 1:
+        kinds = [f"{total:,} {depth.form} with white at {depth.white:,g}" for depth, total in counts.items()]
+        notes += (f"Put images of several depths on one scale: {some(kinds)}.",)
+    white = max((depth.white * depth.factor for depth in depths), default=255.0)
+    settled = len(counts) > 1 or any(depth.form == BYTES for depth in counts)
+    images, _ = scaled(source.images, source.ranges, depths, white, storage)
+    return replace(source, images=images, maximum=white if settled else None, ranges=None, depths=depths, notes=notes)

@@ -1,22 +1,35 @@
 """Matching new data to what a model was trained on."""
 
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from engine.data.column import Column
+from engine.data.column import NA, Column
+from engine.data.depths import assumed_depths, scaled
 from engine.data.encoder import Coding, Encoder
 from engine.data.pixel_tables import find_pixels, with_pixels
 from engine.data.progress import Progress
 from engine.data.roles import loose
 from engine.data.source import Source
-from engine.data.words import count, names
+from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.ir.schema import shape_text
 from engine.nodes.source import DataSettings
+
+
+class Undecided(UserError):
+    """New data that only the user can say how to read, by giving `setting` one of the `choices`."""
+
+    def __init__(self, question: str, setting: str, choices: Sequence[str]) -> None:
+        super().__init__(question, setting, choices)
+        self.question, self.setting, self.choices = question, setting, tuple(choices)
+
+    def __str__(self) -> str:
+        return f"{self.question}: set {quote(self.setting)} to {' or '.join(map(quote, self.choices))}."
 
 
 def match_columns(encoder: Encoder, source: Source, wanted: Sequence[str]) -> list[Column]:
@@ -34,7 +47,8 @@ def match_columns(encoder: Encoder, source: Source, wanted: Sequence[str]) -> li
     if missing := [name for name in wanted if name not in found]:
         what = "a column" if len(missing) == 1 else count(len(missing), "column")
         raise UserError(f"{source.name} lacks {what} that the model needs: {names(missing)}.")
-    return [found[name] for name in wanted]
+    with_na = {coding.name for coding in encoder.inputs + encoder.outputs if NA in coding.categories}
+    return [found[name].with_na() if name in with_na else found[name] for name in wanted]
 
 
 def _by_position(encoder: Encoder, source: Source) -> dict[str, Column]:
@@ -57,25 +71,41 @@ def _by_position(encoder: Encoder, source: Source) -> dict[str, Column]:
     )
 
 
-def as_trained(encoder: Encoder, coding: Coding, column: Column) -> Column:
+def as_trained(encoder: Encoder, coding: Coding, column: Column, source: Source, notes: list[str]) -> Column:
     """The column in the coding's type. What its file leaves in doubt, the training data settles if it can."""
     column = column.as_kind(coding.kind)
-    if column.doubt is None or coding.kind == "category":
+    column.require_unit(coding.unit)
+    if (doubt := column.doubt) is None or coding.kind == "category":
         return column
-    readings = column.doubt.readings
-    chosen = [encoder.date_order] if encoder.date_order in readings else []
-    if coding.kind == "number" and coding.low is not None and coding.high is not None:
-        # The two readings of 1,234 are a thousand times apart.
-        low, high = max(coding.low, -coding.high, 0), max(-coding.low, coding.high)
-        chosen = [
-            mark  # type: ignore[misc]
-            for mark, values in readings.items()
-            if not np.any((np.abs(values) < low / 10) | (np.abs(values) > high * 10))
-        ]
-    if len(chosen) != 1:
-        plainly = "2024-01-31" if coding.kind == "date" else "1234 or 1.2340"
-        raise UserError(f"{column.doubt.message.rpartition(':')[0]}: write it like {plainly}.")
-    return replace(column, numbers=readings[chosen[0]], doubt=None)
+    setting = "date_order" if coding.kind == "date" else "decimal"
+    chosen = getattr(source, setting)
+    if chosen == "auto" and coding.kind == "number":
+        chosen = mark_by_range(coding, doubt.readings)
+    elif chosen == "auto" and (chosen := _order_by_training(encoder, source, doubt.example)) != "auto":
+        notes.append(f"Dates such as {quote(doubt.example)} are read {chosen.replace('_', ' ')}, as in training.")
+    if chosen == "auto":
+        question = f"The {coding.kind} {quote(doubt.example)} in {quote(column.name)} can be read in two ways"
+        raise Undecided(question, setting, list(doubt.readings))
+    return replace(column, numbers=doubt.readings[chosen], doubt=None)
+
+
+def mark_by_range(coding: Coding, readings: Mapping[str, np.ndarray]) -> str:
+    """The two readings of 1,234 are a thousand times apart, so often just one is like the training rows."""
+    if coding.low is None or coding.high is None:
+        return "auto"
+    low, high = max(coding.low, -coding.high, 0), max(-coding.low, coding.high)
+    likely = [
+        mark for mark, values in readings.items() if not np.any((abs(values) < low / 10) | (abs(values) > high * 10))
+    ]
+    return likely[0] if len(likely) == 1 else "auto"
+
+
+def _order_by_training(encoder: Encoder, source: Source, example: str) -> str:
+    """The training file's order of day and month, unless the new file shows that it follows other customs."""
+    marks = {encoder.decimal, source.decimal} - {"auto"}
+    # Those who put the month first write neither 01.02.2024 nor, unless the training file did, 1,5.
+    foreign = bool(re.match(r"\s*\d+\.\d", example)) or (source.decimal == "comma" != encoder.decimal)
+    return "auto" if len(marks) > 1 or (foreign and encoder.date_order == "month_first") else encoder.date_order
 
 
 def match_pixels(encoder: Encoder, table: Source) -> Source:
@@ -92,6 +122,17 @@ def match_pixels(encoder: Encoder, table: Source) -> Source:
     return find_pixels(table, DataSettings(pixels=list(shape), channels="last" if pixels.channels_last else "first"))
 
 
+def match_pictures(encoder: Encoder, source: Source) -> tuple[Source, dict[int, float]]:
+    """Pictures in the model's range, each as it would be alone, and the whites that had to be guessed."""
+    pixels = encoder.pixels
+    if pixels is None or source.images is None or source.ranges is None:
+        return source, {}
+    depths = pixels.depths or assumed_depths(pixels.storage, pixels.white)
+    storage = np.float32 if pixels.storage == "float" else pixels.storage
+    images, guesses = scaled(source.images, source.ranges, depths, pixels.white, storage)
+    return replace(source, images=images, maximum=pixels.white, ranges=None), guesses
+
+
 def match_images(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progress) -> np.ndarray:
     """The source's images in the model's size, channels and range."""
     from engine.data.pictures import conform
@@ -105,20 +146,20 @@ def match_images(encoder: Encoder, source: Source, dtype: DTypeLike, progress: P
         raise UserError(f"The model reads {count(shape[0], 'channel')}, but {source.name} has {images.shape[1]}.")
     storage = np.dtype(dtype if pixels.storage == "float" else pixels.storage)
     factor = 1.0
-    if source.maximum and not (images.dtype == storage == np.uint16):
+    if source.maximum:
         factor = pixels.white / source.maximum
-    elif source.maximum is None and images.dtype.kind == "f" and storage.kind != "f" and images.max() <= 1:
+    elif images.dtype.kind == "f" and storage.kind != "f" and images.max() <= 1:
         factor = pixels.white
-    elif source.maximum is None and images.dtype == np.uint8 and pixels.border is not None and pixels.white == 1:
+    elif images.dtype == np.uint8 and pixels.border is not None and pixels.white == 1:
         factor = 1 / 255 if images.max() > 1 else 1
     if factor == 1 and images.dtype == storage:
         return np.ascontiguousarray(images)
-    scaled = images * np.float32(factor) if storage.itemsize < 8 else images * factor
+    values = images * np.float32(factor) if storage.itemsize < 8 else images * factor
     if storage.kind != "f":
-        if scaled.min() < 0 or scaled.max() > 256**storage.itemsize - 1:
+        if values.min() < 0 or values.max() > 256**storage.itemsize - 1:
             reach = f"{images.min():g} to {images.max():g}"
             raise UserError(
                 f"The pixels in {source.name} run from {reach}, but the model's from 0 to {pixels.white:g}."
             )
-        scaled = np.rint(scaled)
-    return np.ascontiguousarray(scaled, storage)
+        values = np.rint(values)
+    return np.ascontiguousarray(values, storage)

@@ -3,10 +3,12 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from engine.data.depths import BYTES, FLOATS, INTEGERS, WORDS, Ranges
 from engine.data.limits import check_size
 from engine.data.progress import Progress
 from engine.machine import require_room
@@ -22,14 +24,21 @@ Size = tuple[int, int]
 """Height and width."""
 
 
+class Picture(NamedTuple):
+    pixels: np.ndarray
+    """`[height, width]` or `[height, width, 3]`, with the file's own values."""
+    form: str
+    peak: float
+    resized: bool
+
+
 def upright_size(path: str | Path) -> Size:
     with Image.open(path, formats=_FORMATS) as image:
         turned = image.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8) and image.format != "TIFF"
         return image.size if turned else image.size[::-1]
 
 
-def load(path: str | Path, size: Size) -> tuple[np.ndarray, bool]:
-    """`[height, width]` or `[height, width, 3]`, and whether it had to be resized."""
+def load(path: str | Path, size: Size) -> Picture:
     # Given a name, Pillow maps a raw TIFF into memory, which scrambles one that is also rotated.
     with open(path, "rb") as file, Image.open(file, formats=_FORMATS) as image:  # noqa: PTH123
         if image.width * image.height > MOST_PIXELS:
@@ -45,24 +54,28 @@ def load(path: str | Path, size: Size) -> tuple[np.ndarray, bool]:
         image.load()
         if image.format == "TIFF" or "exif" in image.info:
             ImageOps.exif_transpose(image, in_place=True)
-        pixels = from_image(image, size)
-        return pixels.astype(np.uint16) << 8 if deep else pixels, image.size[::-1] != size
+        return from_image(image, size, high_bytes=deep)
 
 
-def from_image(image: Image.Image, size: Size) -> np.ndarray:
+def from_image(image: Image.Image, size: Size, *, high_bytes: bool = False) -> Picture:
+    resized = image.size[::-1] != size
     if image.mode.startswith(("I", "F")):
         pixels = np.asarray(image)
-        if not np.isfinite(pixels).all():
+        low, high = float(pixels.min()), float(pixels.max())
+        if not np.isfinite([low, high]).all():
             raise ValueError("a pixel is not a number")
-        whole = image.mode != "F" and pixels.min() >= 0 and pixels.max() <= 65535
-        return _resize_plane(pixels.astype(np.uint16 if whole else np.float32), size)
+        form = FLOATS if image.mode == "F" else INTEGERS if (image.mode, image.format) == ("I", "TIFF") else WORDS
+        whole = form != FLOATS and low >= 0 and high <= 65535
+        plane = _resize_plane(pixels.astype(np.uint16 if whole else np.float32), size)
+        return Picture(plane, form, max(-low, high), resized)
     if image.has_transparency_data:
         image = _opaque(image.convert("RGBA"))
     elif image.mode not in ("L", "RGB"):
         image = image.convert("L" if image.mode == "1" else "RGB")
-    if image.size[::-1] != size:
-        image = image.resize(size[::-1], Image.Resampling.BILINEAR)
-    return np.asarray(image)
+    pixels = np.asarray(image.resize(size[::-1], Image.Resampling.BILINEAR) if resized else image)
+    if high_bytes:
+        return Picture(pixels.astype(np.uint16) << 8, WORDS, int(np.max(image.getextrema())) << 8 | 255, resized)
+    return Picture(pixels, BYTES, 255, resized)
 
 
 def _opaque(image: Image.Image) -> Image.Image:
@@ -84,20 +97,16 @@ def _stored_as(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return (values if dtype.kind == "f" or values.dtype == dtype else np.rint(values)).astype(dtype, copy=False)
 
 
-def stack(pictures: Sequence[np.ndarray]) -> np.ndarray:
-    """`[rows, channels, height, width]`, in colour if any picture is, and as deep as the deepest."""
-    dtype = np.result_type(*{picture.dtype for picture in pictures})
-    channels = 3 if any(picture.ndim == 3 for picture in pictures) else 1
-    images = np.empty((len(pictures), channels, *pictures[0].shape[:2]), dtype)
-    for image, picture in zip(images, pictures, strict=True):
-        image[:] = picture.transpose(2, 0, 1) if picture.ndim == 3 else picture
-        if dtype == np.uint16 and picture.dtype == np.uint8:
-            image *= 257
-        elif dtype.kind == "f" and picture.dtype.kind == "u":
-            image /= np.iinfo(picture.dtype).max
+def stack(pictures: Sequence[Picture]) -> tuple[np.ndarray, Ranges]:
+    """`[rows, channels, height, width]`, in colour if any picture is, and in a type that holds every value as it is."""
+    planes, forms, peaks, _ = zip(*pictures, strict=True)
+    channels = 3 if any(pixels.ndim == 3 for pixels in planes) else 1
+    images = np.empty((len(planes), channels, *planes[0].shape[:2]), np.result_type(*{p.dtype for p in planes}))
+    for image, pixels in zip(images, planes, strict=True):
+        image[:] = pixels.transpose(2, 0, 1) if pixels.ndim == 3 else pixels
     if channels == 3 and all((image == image[0]).all() for image in images):
-        return np.ascontiguousarray(images[:, :1])
-    return images
+        images = np.ascontiguousarray(images[:, :1])
+    return images, Ranges(np.array(forms), np.array(peaks, np.float64))
 
 
 def conform(images: np.ndarray, channels: int | None, size: Size | None, progress: Progress) -> np.ndarray:

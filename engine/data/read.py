@@ -1,5 +1,6 @@
 """Choosing the reader for a source, and remembering what it read."""
 
+import difflib
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import lru_cache
@@ -13,7 +14,7 @@ from engine.data.progress import Progress, silent
 from engine.data.source import Source
 from engine.data.words import names
 from engine.errors import UserError
-from engine.nodes.settings import pair, suggestion
+from engine.nodes.settings import pair
 from engine.nodes.source import DataSettings
 from engine.paths import ASSETS
 
@@ -25,7 +26,8 @@ _REFUSED = {
     (".pkl", ".pickle", ".pt"): "could run code when opened, so it is never read: use .npz or CSV",
     (".gradwire", ".safetensors", ".onnx"): "is a network, not data",
 }
-_READING = {"sheet", "header", "skip_rows", "separator", "decimal", "date_order", "encoding", "channels"}
+READING = {"sheet", "header", "skip_rows", "separator", "decimal", "date_order", "encoding", "channels"}
+"""The settings that say how a file is read."""
 _KEPT = 4
 _cache: dict[Hashable, tuple[Hashable, Source]] = {}
 _generate = lru_cache(maxsize=1)(generate)
@@ -43,18 +45,19 @@ def read(settings: DataSettings, progress: Progress | None = None) -> Source:
             "size": list(source.images.shape[2:]),
             "color": {1: "grey", 3: "rgb"}.get(source.images.shape[1], "auto"),
         }
-    return replace(
-        source, test=_read_for_training(settings.test_source, settings.model_copy(update=like_source), progress)
-    )
+    test = _read_for_training(settings.test_source, settings.model_copy(update=like_source), progress, source)
+    return replace(source, test=test)
 
 
-def _read_for_training(name: str, settings: DataSettings, progress: Progress) -> Source:
+def _read_for_training(name: str, settings: DataSettings, progress: Progress, like: Source | None = None) -> Source:
     source = read_source(name, settings, progress)
     if source.form == "generated":
         return source
     shaping = (settings.pixels, settings.size, settings.color, settings.channels)
     choosing = (settings.target, settings.group, settings.ignore, bool(settings.features)) * (source.images is None)
-    return _remember(("shaped", name), (source, repr((shaping, choosing))), lambda: _shaped(source, settings, progress))
+    scale = (like.depths, like.images.dtype) if like is not None and like.images is not None else None
+    stamp = (source, repr((shaping, choosing, scale)))
+    return _remember(("shaped", name), stamp, lambda: _shaped(folders.levelled(source, like), settings, progress))
 
 
 def _shaped(source: Source, settings: DataSettings, progress: Progress) -> Source:
@@ -92,7 +95,7 @@ def read_source(name: str, settings: DataSettings, progress: Progress, keep: boo
                 return source
             return replace(source, name=builtin.title, target=(source.columns[-1].name,), labelled_classes=True)
 
-        how = repr(settings.model_dump(include=_READING))
+        how = repr(settings.model_dump(include=READING))
         return _remember(name, (stamp, how), labelled) if keep else labelled()
     except OSError as error:
         raise UserError(f"{error.filename or name} cannot be read: {error.strerror or error}.") from None
@@ -133,7 +136,9 @@ def _reader(path: Path, settings: DataSettings, progress: Progress) -> tuple[Has
         size = _size(settings)
         return (stamp, size), lambda: folders.read_pictures(path, files, path.name, size, progress)
     if not path.is_file():
-        hint = suggestion(path.name, BUILTIN) if not path.suffix else ""
+        # A mistyped built-in name arrives as a path too, but any other name has to be much closer to pass for one.
+        close = [name for name in difflib.get_close_matches(path.name[:100], BUILTIN, 1, 0.75) if name != path.name]
+        hint = f' Did you mean "{close[0]}", which is built in?' if close and not path.suffix else ""
         raise UserError(f"There is no file or folder {path}.{hint}")
     status = path.stat()
     if not status.st_size:

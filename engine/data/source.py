@@ -8,6 +8,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from engine.data.column import Column
+from engine.data.depths import Depth, Ranges
 from engine.nodes.source import DateOrder, DecimalMark
 
 TRAIN, VALIDATION, TEST, UNUSED = range(4)
@@ -22,7 +23,11 @@ class Source:
     images: np.ndarray | None = None
     """`[rows, channels, height, width]`."""
     maximum: float | None = None
-    """White in the images' format. None for arrays and tables of pixels, whose range is their own."""
+    """White, where the images' format settles it. None for arrays and deep pictures, whose range is their own."""
+    ranges: Ranges | None = None
+    """For pictures that still hold their files' own values, which need not be on one scale."""
+    depths: tuple[Depth, ...] = ()
+    """How pictures were then put on one scale."""
     pixel_columns: tuple[str, ...] = ()
     pixel_shape: tuple[int, ...] = ()
     """The columns of a table that became the images, and their shape before any resizing."""

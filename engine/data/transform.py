@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import DTypeLike
 
+from engine.data.codes import by_likeness
 from engine.data.column import Column
 from engine.data.encoder import Coding
 from engine.data.limits import check_size
@@ -22,20 +23,11 @@ def category_codes(coding: Coding, column: Column) -> np.ndarray:
 
 def _code_table(coding: Coding, column: Column) -> np.ndarray:
     exact = {category: code for code, category in enumerate(coding.categories)}
-    alike: dict[str | float, int] = {}
-    for category, code in exact.items():
-        key = _likeness(category)
-        alike[key] = -2 if key in alike else code
-    table = [exact[label] if label in exact else alike.get(_likeness(label), -2) for label in column.labels]
-    return np.array([*table, -1], np.int32)
-
-
-def _likeness(label: str) -> str | float:
-    """Equal for "07" and "7.0", and for "Male" and "male"."""
-    try:
-        return float(label)
-    except ValueError:
-        return label.casefold()
+    if unknown := [label for label in column.labels if label not in exact]:
+        ours = by_likeness(coding.categories)
+        for key, labels in by_likeness(unknown).items():
+            exact |= dict.fromkeys(labels, exact[ours[key][0]] if len(ours.get(key, ())) == 1 else -2)
+    return np.array([*(exact[label] for label in column.labels), -1], np.int32)
 
 
 def matrix(

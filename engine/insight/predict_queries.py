@@ -1,17 +1,18 @@
 """Using the network: on a typed row, a drawing, a picture or a whole file."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from engine.data.encode import Encoded, encode_drawing, encode_file, encode_row
+from engine.data.encode import Encoded, Reading, encode_drawing, encode_file, encode_row
 from engine.data.encoder import Encoder
+from engine.data.match import Undecided
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import refuse_overwriting, write_bytes
+from engine.insight.origin import find_origin
 from engine.insight.query import Context, Query
 from engine.insight.report import write_report
 from engine.insight.report_scores import Scored, score_file, score_splits
@@ -91,46 +92,64 @@ def answer_for(network: Network, encoded: Encoded) -> Answer:
 class PredictFile(Query):
     path: Path
     out: Path
+    reading: Reading = field(default_factory=dict)
 
-    def answer(self, context: Context) -> list[str]:
-        """Sentences on what was done."""
+    def answer(self, context: Context) -> list[str] | Undecided:
+        """Sentences on what was done, or what the user has to settle first."""
         refuse_overwriting(self.out, self.path, *context.graph.data_paths())
         network, report = context.network, context.report
-        encoded = encode_file(network.encoder, self.path, labelled=False, dtype=network.device.dtype, progress=report)
+        encoder, dtype = network.encoder, network.device.dtype
+        try:
+            encoded = encode_file(
+                encoder, self.path, labelled=False, dtype=dtype, progress=report, reading=self.reading, asking=True
+            )
+        except Undecided as doubt:
+            return doubt
         raw = network.predict(encoded.x, lambda share: report("Predicting", share))
         text = csv_text(prediction_columns(network, encoded, raw))
         report("Writing", None)
         write_bytes(self.out, text.encode())
         warned = sum(map(bool, encoded.warnings))
-        done = f"Wrote {len(raw):,} predictions to {self.out.name}" + f", {warned:,} with a warning" * bool(warned)
-        causes = Counter(cause for warning in encoded.warnings if warning for cause in warning.split("; "))
-        commonest = [f"In {count(rows, 'row')}, {cause}." for cause, rows in causes.most_common(2)]
+        done = f"Wrote {count(len(raw), 'prediction')} to {self.out.name}" + f", {warned:,} with a warning" * bool(
+            warned
+        )
+        commonest = [f"In {count(rows, 'row')}, {cause}." for cause, rows in encoded.causes[:2]]
         return [f"{done}.", *commonest, *encoded.notes]
 
 
 @dataclass(frozen=True)
 class ScoreFile(Query):
     path: Path
+    reading: Reading = field(default_factory=dict)
 
-    def answer(self, context: Context) -> Scored:
+    def answer(self, context: Context) -> tuple[Scored, int] | Undecided:
+        """The score and the epoch that the weights are from, or what the user has to settle first."""
         state = _state(context)
-        return score_file(context.network, self.path, state.baseline, context.loaded, context.report)
+        try:
+            scored, _ = score_file(
+                context.network, state, self.path, context.report, self.reading, loaded=context.loaded, asking=True
+            )
+        except Undecided as doubt:
+            return doubt
+        return scored, state.progress.best_epoch if state.progress.restored else state.progress.epoch
 
 
 @dataclass(frozen=True)
 class WriteReport(Query):
     out: Path
     title: str
-    scored_file: Path | None = None
+    scored: ScoreFile | None = None
     """Labelled rows to score beside the splits."""
     sweep: tuple[Table, int] | None = None
 
     def answer(self, context: Context) -> None:
-        network, state, dataset = context.network, _state(context), context.loaded
+        network, state, report = context.network, _state(context), context.report
         refuse_overwriting(self.out, *context.graph.data_paths())
         if not state.progress.trained:
             raise UserError("There is nothing to report yet: train the network first.")
-        scores = score_splits(network, dataset, state, context.report) if dataset else []
-        if self.scored_file:
-            scores.append(score_file(network, self.scored_file, state.baseline, dataset, context.report))
-        write_report(self.out, self.title, network, state, dataset, scores, self.sweep)
+        if file := self.scored:
+            scored, origin = score_file(network, state, file.path, report, file.reading, loaded=context.loaded)
+        else:
+            scored, origin = None, find_origin(network.analysis, state, report, None, context.loaded)
+        splits = score_splits(network, origin, state, report) if origin else []
+        write_report(self.out, self.title, network, state, origin, [*splits, *filter(None, [scored])], self.sweep)

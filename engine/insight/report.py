@@ -6,12 +6,14 @@ from pathlib import Path
 
 from engine import __version__
 from engine.data.builtin import BUILTIN
-from engine.data.dataset import Dataset
+from engine.data.source import TEST, VALIDATION
 from engine.data.words import count, some
 from engine.files import write_bytes
+from engine.insight.origin import Origin
 from engine.insight.report_figures import confusion_figure, fit_figure, graph_figure, learning_figure
 from engine.insight.report_scores import Scored
 from engine.ir.schema import shape_text
+from engine.nodes.source import DataSettings
 from engine.sweep.table import Table, score_text
 from engine.training.equation import equations
 from engine.training.network import Network
@@ -43,11 +45,12 @@ def write_report(
     title: str,
     network: Network,
     state: RunState,
-    dataset: Dataset | None,
+    origin: Origin | None,
     scores: Sequence[Scored],
     sweep: tuple[Table, int] | None = None,
 ) -> None:
-    """`dataset` is the training data, if it is at hand. `sweep` has the place of the row that the model came from."""
+    """`sweep` has the place of the row that the model came from."""
+    notes = [*filter(None, [origin.note]), *origin.dataset.notes] if origin else []
     body = [
         f"<h1>{escape(title)}</h1>",
         f'<p class="lead">{escape(_verdict(network, scores))}</p>',
@@ -58,8 +61,8 @@ def write_report(
         graph_figure(network.analysis),
         _facts(_training(network, state)),
         "<h2>Data</h2>",
-        _facts(_data(network, state, dataset)),
-        _bullets([*(dataset.notes if dataset else ()), *(f"{s.title}: {note}" for s in scores for note in s.notes)]),
+        _facts(_data(network, state, origin)),
+        _bullets([*notes, *(f"{s.title}: {note}" for s in scores for note in s.notes)]),
         "<h2>What the model file holds</h2>",
         f"<p>{escape(_holdings(network))}</p>",
         f"<p><small>Made with Gradwire {__version__}.</small></p>",
@@ -90,8 +93,10 @@ def _verdict(network: Network, scores: Sequence[Scored]) -> str:
     rows = count(scored.measures["rows"], "row")
     spread = f" (95% interval {interval})" * bool(interval)
     against = f", against {baseline} for a constant guess" * (baseline != "–")
-    doubt = f" {scored.caveat} New rows are likely to score worse." * bool(scored.caveat)
-    return f"{opening} {scored.title}, {rows}: {first.name} {value}{spread}{against}.{doubt}"
+    result = f"{scored.title}, {rows}: {first.name} {value}{spread}{against}."
+    if scored.unchecked:
+        return f"{opening} This score is unchecked. {scored.caveat} {result}"
+    return f"{opening} {result}" + f" {scored.caveat} New rows are likely to score worse." * bool(scored.caveat)
 
 
 def _score_table(scores: Sequence[Scored], network: Network) -> str:
@@ -177,25 +182,40 @@ def _training(network: Network, state: RunState) -> Iterable[tuple[str, str]]:
         yield "Equation", line
 
 
-def _data(network: Network, state: RunState, dataset: Dataset | None) -> Iterable[tuple[str, str]]:
+def _data(network: Network, state: RunState, origin: Origin | None) -> Iterable[tuple[str, str]]:
     encoder, data = network.encoder, network.analysis.data
     assert data is not None
     # A file's folder is its owner's business.
     sources = [BUILTIN[s].title if s in BUILTIN else Path(s).name for s in (data.source, data.test_source) if s]
     yield "Source", f"{' and '.join(sources)}, fingerprint {state.fingerprint or 'none: it was trained elsewhere'}"
-    if dataset is None:
+    if origin is None:
         yield "Rows", "The training data was not at hand, or has changed, so its splits and exclusions are not shown."
     else:
-        sides = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
-        how = f"at random with seed {data.split_seed}" if data.split == "random" else "in order"
-        sizes = ", ".join(f"{len(rows):,} {side}" for side, rows in sides.items() if len(rows))
-        held_out = len(dataset.validation) or len(dataset.test)
-        yield "Rows", f"{sizes}." + f" Unless the data came already split, it was split {how}." * bool(held_out)
+        yield "Rows", _splits(origin, data)
     used = [coding.name for coding in encoder.inputs]
     yield "Reads", some(used, 40) if used else f"images of {shape_text(encoder.schema.x_shape)}"
     known = {*used, *(coding.name for coding in encoder.outputs)}
     if used and (unused := [name for name in encoder.layout if name not in known]):
         yield "Does not read", some(unused, 40)
+
+
+def _splits(origin: Origin, data: DataSettings) -> str:
+    dataset, source = origin.dataset, origin.source
+    sides = {"training": dataset.train, "validation": dataset.validation, "test": dataset.test}
+    sizes = ", ".join(f"{len(rows):,} {side}" for side, rows in sides.items() if len(rows))
+    if source is None:
+        return f"{sizes}."
+    own = {
+        name: source.sides is not None and side in source.sides
+        for name, side in (("validation", VALIDATION), ("test", TEST))
+    }
+    own["test"] |= source.test is not None
+    how = f"drawn at random with seed {data.split_seed}" if data.split == "random" else "taken from the end"
+    sentences = [f"{sizes}."]
+    for given, what in (False, f"were {how}"), (True, "came set aside with the data"):
+        if held_out := [name for name in own if own[name] == given and len(sides[name])]:
+            sentences.append(f"The {some(held_out)} rows {what}.")
+    return " ".join(sentences)
 
 
 def _holdings(network: Network) -> str:

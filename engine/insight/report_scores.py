@@ -7,11 +7,12 @@ import numpy as np
 
 from engine.backends.base import Rows
 from engine.data.dataset import Dataset
-from engine.data.encode import encode_file
+from engine.data.encode import Reading, encode_file
 from engine.data.prepare import plan
 from engine.data.progress import Progress
 from engine.data.words import rounded_text
 from engine.errors import UserError
+from engine.insight.origin import Origin, find_origin, overlap
 from engine.insight.plane import sample
 from engine.training.answers import decisions, in_user_units
 from engine.training.measures import Measures, confusion, measure
@@ -57,8 +58,12 @@ class Scored:
     pairs: np.ndarray | None = None
     """For values: `[rows, (true, predicted)]` of the first target, for some of the rows."""
     caveat: str = ""
-    """Why the score is likely to be better than that of new rows."""
+    """Why the score is likely, or if `unchecked` liable, to be better than that of new rows."""
     notes: tuple[str, ...] = ()
+    overlap: dict[str, int] | None = None
+    """For a file: how many of its rows the model has met, by split. None if that could not be checked."""
+    unchecked: bool = False
+    """It is a file, and the training data was not found."""
 
 
 def wilson(share: float, rows: int) -> Interval:
@@ -138,10 +143,10 @@ def _of_values(title: str, measures: Measures, terms: np.ndarray, groups: np.nda
     return Scored(title, measures, scores, pairs=terms[sample(np.arange(len(terms)), MOST_PAIRS), 2:])
 
 
-def score_splits(network: Network, dataset: Dataset, state: RunState, progress: Progress) -> list[Scored]:
-    analysis, data = network.analysis, network.rows(dataset.x, dataset.y)
-    settings, steering = analysis.data, []
-    groups = plan(settings, analysis.target_use).groups if settings and settings.group else None
+def score_splits(network: Network, origin: Origin, state: RunState, progress: Progress) -> list[Scored]:
+    analysis, dataset = network.analysis, origin.dataset
+    data, settings, steering = network.rows(dataset.x, dataset.y), analysis.data, []
+    groups = plan(settings, analysis.target_use, source=origin.source).groups if settings and settings.group else None
     if analysis.training.patience:
         steering.append("early stopping")
     if state.progress.history.marks:
@@ -162,21 +167,37 @@ def score_splits(network: Network, dataset: Dataset, state: RunState, progress: 
 
 
 def score_file(
-    network: Network, path: Path, baseline: tuple[float, ...], trained_on: Dataset | None, progress: Progress
-) -> Scored:
-    """With the training data at hand, rows that the model has learned from are pointed out."""
-    encoder = network.encoder
+    network: Network,
+    state: RunState,
+    path: Path,
+    progress: Progress,
+    reading: Reading,
+    *,
+    loaded: Dataset | None = None,
+    asking: bool = False,
+) -> tuple[Scored, Origin | None]:
+    """The score, which tells of rows that the model has learned from, and the training data if it was found."""
+    encoder, dtype = network.encoder, network.device.dtype
     labelled = encoder.schema.y_shape is not None
-    encoded = encode_file(encoder, path, labelled=labelled, dtype=network.device.dtype, progress=progress)
+    encoded = encode_file(
+        encoder, path, labelled=labelled, dtype=dtype, progress=progress, reading=reading, asking=asking
+    )
     progress("Scoring", None)
-    scored = score(path.name, network, network.rows(encoded.x, encoded.y), np.arange(len(encoded.x)), baseline)
-    return replace(scored, caveat=_overlap(encoded.x, trained_on) if trained_on else "", notes=encoded.notes)
+    title = f"{path.name}, sheet {reading['sheet']}" if reading.get("sheet") else path.name
+    scored = score(title, network, network.rows(encoded.x, encoded.y), np.arange(len(encoded.x)), state.baseline)
+    scored = replace(scored, notes=encoded.notes)
+    if (origin := find_origin(network.analysis, state, progress, path, loaded)) is None:
+        why = "its training data is gone or has changed" if state.fingerprint else "it was trained elsewhere"
+        caveat = f"The model may have learned from these rows: {why}, so that cannot be checked."
+        return replace(scored, caveat=caveat, unchecked=True), None
+    progress("Looking for training rows", None)
+    seen = overlap(encoded.x, origin.dataset)
+    return replace(scored, caveat=_overlap_text(seen, len(encoded.x)), overlap=seen), origin
 
 
-def _overlap(x: np.ndarray, dataset: Dataset) -> str:
-    digests = [hash(row.tobytes()) for row in x]
-    for name, rows in ("training", dataset.train), ("validation", dataset.validation):
-        known = {hash(dataset.x[row].tobytes()) for row in rows.tolist()}
-        if seen := sum(digest in known for digest in digests):
-            return f"{seen:,} of these {len(x):,} rows have the same features as a {name} row."
+def _overlap_text(seen: dict[str, int], rows: int) -> str:
+    for side, total in seen.items():
+        if total:
+            subject = f"{total:,} of these {rows:,} rows" if rows > 1 else "This row"
+            return f"{subject} {'has' if total == 1 else 'have'} the same features as a {side} row."
     return ""

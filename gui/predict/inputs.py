@@ -1,6 +1,5 @@
 """Where the user gives the network something to answer: a row to fill in, or a pad to draw on."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSizePolicy, QWidget
 
-from engine.data.encoder import Coding
+from engine.data.encoder import Coding, Encoder
 from gui import theme
 from gui.widgets import Combo, Line, as_tip, having
 
@@ -17,13 +16,14 @@ STROKE_SHARE = 0.125
 """MNIST's strokes are about 2.5 of its digits' 20 pixels wide, so the pen is scaled to the drawing."""
 
 
-def value_text(coding: Coding, value: float) -> str:
+def value_text(coding: Coding, value: float, decimal: str = "auto") -> str:
     """Rounded to about a thousandth of the column's range, and never with a mark that could group thousands."""
     if coding.kind == "date":
         return str(np.datetime64(round(value), "D"))
     spread = (coding.high or 0) - (coding.low or 0)
     digits = max(0, 2 - int(np.floor(np.log10(spread)))) if spread > 0 else 6
-    return np.format_float_positional(round(value, digits) or 0.0, digits, trim="-")  # Never "-0".
+    text = np.format_float_positional(round(value, digits) or 0.0, digits, trim="-")  # Never "-0".
+    return text.replace(".", ",") if decimal == "comma" else text
 
 
 def _typical(coding: Coding) -> float:
@@ -37,14 +37,14 @@ class RowForm(QWidget):
 
     changed = Signal()
 
-    def __init__(self, codings: Sequence[Coding], earlier: dict[str, str]) -> None:
+    def __init__(self, encoder: Encoder, earlier: dict[str, str]) -> None:
         super().__init__()
         self.fields: dict[str, QLineEdit] = {}
         layout = QFormLayout(self)
         layout.setContentsMargins(0, 0, 4, 0)
         layout.setVerticalSpacing(4)
         layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
-        for coding in codings:
+        for coding in encoder.inputs:
             control: QWidget
             if coding.kind == "category":
                 control = box = having(Combo(), editable=True)
@@ -54,11 +54,10 @@ class RowForm(QWidget):
                 field = box.lineEdit()
                 assert field is not None
             else:
-                control = field = QLineEdit(value_text(coding, _typical(coding)))
+                control = field = QLineEdit(value_text(coding, _typical(coding), encoder.decimal))
                 if coding.low is not None and coding.high is not None:
-                    field.setToolTip(
-                        f"Trained on {value_text(coding, coding.low)} to {value_text(coding, coding.high)}"
-                    )
+                    low, high = (value_text(coding, end, encoder.decimal) for end in (coding.low, coding.high))
+                    field.setToolTip(f"Trained on {low} to {high}")
             control.setAccessibleName(coding.name)
             field.setPlaceholderText("missing")
             field.setText(earlier.get(coding.name, field.text()))

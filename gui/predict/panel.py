@@ -1,6 +1,9 @@
 """The Predict panel: one row or image, answered as it changes and as the network trains, or a whole file."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
@@ -9,6 +12,8 @@ from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QPushButton, QScrollAr
 
 from engine.data.encoder import Encoder
 from engine.data.folders import PICTURES
+from engine.data.match import Undecided
+from engine.data.words import count
 from engine.insight.predict_queries import PredictFile, PredictOne, ScoreFile
 from engine.insight.report_scores import Scored
 from engine.live.messages import Picture
@@ -17,6 +22,7 @@ from gui.data.job import Job
 from gui.data.opening import ask_path
 from gui.data.tables import enlarged
 from gui.predict.inputs import Pad, RowForm
+from gui.predict.questions import settle
 from gui.predict.result import Result
 from gui.shell.dialogs import ask_save_path
 from gui.widgets import Text, as_tip, beside, button, column, having
@@ -24,6 +30,10 @@ from gui.workbench import Workbench
 
 MOST_FIELDS = 300
 _CHANNEL = "predict"
+
+
+def _asked_of(encoder: Encoder) -> tuple[object, ...]:
+    return encoder.inputs, encoder.pixels, encoder.decimal
 
 
 class PredictPanel(QWidget):
@@ -35,7 +45,7 @@ class PredictPanel(QWidget):
         self._bench, self._link = bench, bench.link
         self._encoder: Encoder | None = None
         self._watching = False
-        self.scored: Path | None = None
+        self.scored: ScoreFile | None = None
         """The labelled file whose score is on show, which the report then includes."""
         self.form: RowForm | None = None
         self.pad, self.result, self.job = Pad(), Result(), Job(bench.link)
@@ -87,7 +97,7 @@ class PredictPanel(QWidget):
         encoder = self._link.data.encoder
         if encoder != self._encoder:
             old, self._encoder = self._encoder, encoder
-            if not (old and encoder and (old.inputs, old.pixels) == (encoder.inputs, encoder.pixels)):
+            if not (old and encoder and _asked_of(old) == _asked_of(encoder)):
                 self.scored = None
                 self.outcome.say("")
                 self._show_inputs()
@@ -103,7 +113,7 @@ class PredictPanel(QWidget):
         images = encoder.pixels is not None
         self._drawing.setVisible(images)
         self._area.setVisible(not images)
-        self.form = RowForm(encoder.inputs, earlier) if 0 < len(encoder.inputs) <= MOST_FIELDS else None
+        self.form = RowForm(encoder, earlier) if 0 < len(encoder.inputs) <= MOST_FIELDS else None
         self._area.setWidget(self.form or Text(f"{len(encoder.inputs):,} columns are too many to type.", "muted"))
         if self.form:
             self.form.changed.connect(self._ask_soon)
@@ -170,20 +180,36 @@ class PredictPanel(QWidget):
 
     def predict_file(self, path: Path) -> None:
         if out := ask_save_path(self, "Save the predictions", path.with_name(f"{path.stem}_predictions.csv"), "CSV"):
-            self._tell([])
-            self.job.start("Reading", PredictFile(path, out), self._tell, self._fail)
+            self._read(PredictFile(path, out), lambda _, lines: self._tell(lines))
 
     def score_file(self, path: Path) -> None:
-        def done(scored: Scored) -> None:
-            lines = [f"{scored.title}, {scored.measures['rows']:,} rows, at epoch {self._link.status.epoch:,.0f}"]
+        def done(query: ScoreFile, answer: tuple[Scored, int]) -> None:
+            scored, epoch = answer
+            lines = [f"{scored.title}, {count(scored.measures['rows'], 'row')}, with the weights of epoch {epoch:,}"]
             for score in scored.scores:
                 value, interval, baseline = score.cells
                 lines.append(f"{score.name} {value}{f' ({interval})' * bool(interval)}; constant guess {baseline}")
             self._tell([*lines, scored.caveat, *scored.notes])
-            self.scored = path
+            self.scored = query
+
+        self._read(ScoreFile(path), done)
+
+    def _read(self, query: PredictFile | ScoreFile, done: Callable[[Any, Any], None]) -> None:
+        """`done` gets the query, with all that the user has settled about the file, and its answer."""
+
+        def ask(doubt: Undecided) -> None:
+            if choice := settle(self, doubt, getattr(self._encoder, doubt.setting, "")):
+                self._read(replace(query, reading={**query.reading, doubt.setting: choice}), done)
+
+        def answered(answer: object) -> None:
+            if isinstance(answer, Undecided):
+                # A dialog opened here would hold up the trainer's other messages.
+                QTimer.singleShot(0, self, lambda: ask(answer))
+            else:
+                done(query, answer)
 
         self._tell([])
-        self.job.start("Reading", ScoreFile(path), done, self._fail)
+        self.job.start("Reading", query, answered, self._fail)
 
     def _tell(self, lines: list[str]) -> None:
         self.scored, lines = None, [line for line in (self._untrained() * bool(lines), *lines) if line]

@@ -91,3 +91,73 @@ def test_a_gap_in_a_category_that_training_also_had_gaps_in_gets_no_warning(writ
     rows = [[row, ["a", "b", ""][row % 3], "ny"[row % 2]] for row in range(12)]
     encoder = load(write([["age", "remark", "ill"], *rows]), validation=0.0).encoder
     assert encode_row(encoder, {"age": "3", "remark": ""}).warnings == [""]
+
+
+GERMAN = "area;rate;day;y\n900,5;0,25;13.01.1970;1\n2.500,5;2.000,5;14.01.1970;2\n"
+AMERICAN = "area,rate,day,y\n900.5,0.25,1/13/1970,1\n2500.5,2000.5,1/14/1970,2\n"
+
+
+@pytest.mark.parametrize(
+    ("training", "typed", "expected"),
+    [
+        (GERMAN, ("1.234", "1.234"), [1234, 1234]),
+        (GERMAN, ("1.234,5", "1,234"), [1234.5, 1.234]),
+        (GERMAN, ("1234.5", "0.125"), [1234.5, 0.125]),
+        (AMERICAN, ("1,234", "1,234"), [1234, 1234]),
+        (AMERICAN, ("1234.5", "1.234"), [1234.5, 1.234]),
+    ],
+)
+def test_a_typed_number_follows_the_training_file(training, typed, expected, write, raw):
+    encoder = Encoder.from_json(raw(write(training)).encoder.to_json())
+    row = dict(zip(("area", "rate"), typed, strict=True))
+    assert encode_row(encoder, row, np.float64).x[0, :2].tolist() == expected
+
+
+def test_a_typed_number_that_nothing_settles_is_refused(write, raw):
+    with pytest.raises(UserError, match=r'"1\.234" in "x" can be read in two ways: write it like 1234'):
+        encode_row(raw(write("x;y\n0;1\n5000;2\n")).encoder, {"x": "1.234"})
+
+
+@pytest.mark.parametrize(
+    ("training", "new"),
+    [
+        (AMERICAN, "area;rate;day\n950;1;01.02.1970\n"),
+        (AMERICAN, "area;rate;day\n950;1,5;01/02/1970\n"),
+        (GERMAN, "area,rate,day\n950,1.5,01/02/1970\n"),
+    ],
+)
+def test_the_training_order_of_dates_does_not_settle_a_file_of_other_customs(training, new, write, raw):
+    encoder, path = raw(write(training, "train.csv")).encoder, write(new)
+    with pytest.raises(UserError, match='can be read in two ways: set "date_order"'):
+        encode_file(encoder, path, labelled=False)
+    for order, days in ("day_first", 31), ("month_first", 1):
+        assert encode_file(encoder, path, labelled=False, reading={"date_order": order}).x[0, 2] == days
+
+
+def test_a_date_that_the_training_order_settles_is_noted(write, raw):
+    encoder = raw(write(AMERICAN, "train.csv")).encoder
+    encoded = encode_file(encoder, write("area,rate,day\n950,1.5,1/2/1970\n"), labelled=False)
+    assert encoded.x[0, 2] == 1
+    assert encoded.notes == ('Dates such as "1/2/1970" are read month first, as in training.',)
+
+
+def test_warnings_are_counted_by_column_whatever_the_values(encoder, write):
+    rows = [[age, ward, "1970-01-05"] for age, ward in [(30, "X"), (30, "Y"), ("", "Z; Q")]]
+    assert encode_file(encoder, write([["age", "ward", "day"], *rows]), labelled=False).causes == (
+        ('"ward" is a category unseen in training', 3),
+        ('"age" is missing and was filled', 1),
+    )
+
+
+def test_numbers_in_another_unit_are_refused(write, raw):
+    encoder = raw(write([["mass", "y"], *([f"{row} kg", row] for row in range(20))], "train.csv")).encoder
+    assert encode_row(encoder, {"mass": "7 kg"}).x.tolist() == encode_row(encoder, {"mass": "7"}).x.tolist() == [[7]]
+    with pytest.raises(UserError, match='is in "lb", but in "kg"'):
+        encode_file(encoder, write("mass,id\n5 lb,1\n6 lb,2\n"), labelled=False)
+
+
+def test_na_stays_the_category_that_it_was_in_training(write, raw):
+    path = write("region,y\nEU,1\nNA,2\n")
+    encoder = raw(path, types={"region": "category"}).encoder
+    assert encode_file(encoder, path, labelled=False).x.tolist() == [[1, 0], [0, 1]]
+    assert encode_row(encoder, {"region": "NA"}).x.tolist() == [[0, 1]]

@@ -80,3 +80,43 @@ def test_the_report_never_replaces_the_data(tmp_path):
     before = (tmp_path / "own.csv").read_bytes()
     outcome = gradwire("evaluate", tmp_path / "net.gradwire", tmp_path / "new.csv", "--report", tmp_path / "own.csv")
     assert outcome.status == 1 and (tmp_path / "own.csv").read_bytes() == before
+
+
+@pytest.fixture
+def model(tmp_path):
+    """Its 80 rows are 56 that trained and 24 that validated."""
+    report_of(tmp_path, {"line": affine(), "loss": "squared_loss"}, "amount", epochs=1)
+    return tmp_path / "net.safetensors"
+
+
+def headline(page):
+    return re.search('<p class="lead">(.*)</p>', page.read_text("utf-8"))[1]
+
+
+@pytest.mark.parametrize(("name", "added"), [("own.csv", 0), ("moved.csv", 0), ("own.csv", 1), ("moved.csv", 1)])
+def test_training_rows_are_known_in_a_file_that_has_moved_or_grown(name, added, model, tmp_path):
+    path = (tmp_path / "own.csv").rename(tmp_path / name)
+    path.write_text(path.read_text() + "\nr99,0.123,another,4.5" * added)
+    assert f"56 of these {80 + added} rows have the same features" in gradwire("evaluate", model, path).out
+    scores = result("evaluate", model, path, "--report", page := tmp_path / "page.html")
+    assert scores["overlap"] == {"training": 56, "validation": 24}
+    assert "Validation, 24 rows" in headline(page)
+    assert "The validation rows were drawn at random with seed 0." in page.read_text("utf-8")
+
+
+def test_a_score_that_cannot_be_checked_says_so_until_the_training_data_is_named(model, tmp_path):
+    moved = (tmp_path / "own.csv").rename(tmp_path / "moved.csv")
+    (part := tmp_path / "part.csv").write_text("\n".join(moved.read_text().splitlines()[:41]))
+    outcome = gradwire("evaluate", model, part, "--report", page := tmp_path / "page.html")
+    assert "may have learned from these rows" in outcome.out and "This score is unchecked" in headline(page)
+    assert result("evaluate", model, part)["overlap"] is None
+    assert sum(result("evaluate", model, part, "--set", f"data.source={moved}")["overlap"].values()) == 40
+
+
+def test_the_report_tells_a_given_test_set_from_drawn_rows(tmp_path):
+    own, new = write_table(tmp_path / "own.csv", 0), write_table(tmp_path / "new.csv", 1)
+    data = {"source": str(own), "test_source": str(new), "target": "kind", "split": "ordered"}
+    result("train", graph := saved(chain(CLASSIFIER, data=data, epochs=1), tmp_path / "net.gradwire"))
+    assert result("evaluate", graph, new, "--report", tmp_path / "page.html")["overlap"]["training"] == 0
+    told = "The validation rows were taken from the end. The test rows came set aside with the data."
+    assert told in (tmp_path / "page.html").read_text("utf-8")

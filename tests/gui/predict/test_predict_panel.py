@@ -4,15 +4,17 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF
+from PySide6.QtWidgets import QInputDialog
 
 from engine.data.encoder import Coding
 from engine.data.facts import facts_of
 from engine.graph.suggest import suggest
 from engine.paths import ASSETS
+from engine.training.model_file import read_model
 from gui.predict.inputs import value_text
 from tests.support.nets import affine, chain
 from tests.support.panels import click, drop, load, stroke, type_into, write_houses
-from tests.support.windows import PATIENCE_MS, name_next_file, settle
+from tests.support.windows import PATIENCE_MS, answer_next, name_next_file, settle, when_shown
 
 
 def arc(x, y, across, up, start, end):
@@ -123,3 +125,57 @@ def test_a_category_starts_at_its_commonest_value(qtbot, app, tmp_path):
     (path := tmp_path / "teas.csv").write_text("kind,y\n" + "assam,1\nsencha,2\nsencha,3\nyunnan,4\n" * 2)
     load(qtbot, app, chain({"line": affine(), "loss": "squared_loss"}, data={"source": str(path)}))
     assert shown(qtbot, app).form.fields["kind"].text() == "sencha"
+
+
+def test_the_sheet_and_a_doubtful_number_are_asked_for_and_the_report_keeps_the_answers(qtbot, app, houses, tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for title, areas in ("Old", [30, 40, 50]), ("New", ["1,500"]):
+        sheet = book.create_sheet(title)
+        for row in [["place", "area", "price"], *(["town", area, 3080] for area in areas)]:
+            sheet.append(row)
+    book.save(path := tmp_path / "book.xlsx")
+
+    def pick(dialog):
+        dialog.setTextValue("New")
+        dialog.accept()
+        return dialog.comboBoxItems()
+
+    offered, asked = when_shown(QInputDialog, pick), answer_next("1.234 is a decimal, 1,234 is whole")
+    houses.score_file(path)
+    qtbot.waitUntil(lambda: "book.xlsx, sheet New, 1 row," in houses.outcome.text())
+    assert offered == [["Old", "New"]] and '"1,500" in "area"' in asked[0]
+    name_next_file(report := tmp_path / "report.html")
+    app.commands["Report as HTML…"].trigger()
+    qtbot.waitUntil(report.exists)
+    assert "sheet New" in report.read_text("utf-8")
+
+    when_shown(QInputDialog, pick), answer_next("1,234 is a decimal, 1.234 is whole")
+    name_next_file(out := tmp_path / "out.csv")
+    houses.predict_file(path)
+    qtbot.waitUntil(lambda: "Wrote 1 prediction to" in houses.outcome.text())
+    assert float(next(csv.DictReader(out.read_text().splitlines()))["prediction"]) == pytest.approx(83, abs=1e-3)
+
+
+def test_a_score_names_the_epoch_that_early_stopping_restored(qtbot, app, tmp_path):
+    data = {"source": str(path := write_houses(tmp_path / "houses.csv")), "target": "price"}
+    graph = chain({"line": affine(), "loss": "squared_loss"}, data=data, epochs=500, patience=5, learning_rate=0.5)
+    load(qtbot, app, graph, train=True)
+    app.files.save_to(tmp_path / "net.gradwire")
+    progress = read_model(tmp_path / "net.safetensors").state.progress
+    assert progress.best_epoch == progress.epoch - 5
+    panel = shown(qtbot, app)
+    panel.score_file(path)
+    qtbot.waitUntil(lambda: panel.scored is not None)
+    assert panel.outcome.text().splitlines()[0].endswith(f"weights of epoch {progress.best_epoch}")
+
+
+def test_fields_have_the_training_file_s_decimal_mark():
+    assert value_text(Coding("x", low=1, high=1.5), 1.234, "comma") == "1,234"
+
+
+def test_loaded_data_is_checked_against_even_after_its_file_has_gone(qtbot, houses, tmp_path):
+    lines = (tmp_path / "houses.csv").read_text().splitlines()
+    (tmp_path / "houses.csv").unlink()
+    (part := tmp_path / "part.csv").write_text("\n".join(lines[:31]))
+    houses.score_file(part)
+    qtbot.waitUntil(lambda: "of these 30 rows have the same features as a training row" in houses.outcome.text())
