@@ -29,6 +29,7 @@ def _pick_sheet(parent: QWidget, doubt: Undecided) -> str | None:
     dialog.setLabelText(f"{doubt.question}. Which should be read?")
     dialog.setOption(QInputDialog.InputDialogOption.UseListViewForComboBoxItems)
     dialog.setComboBoxItems(doubt.choices)
+    dialog.setTextValue(doubt.choices[0])
     for label in dialog.findChildren(QLabel):
         label.setTextFormat(Qt.TextFormat.PlainText)
     sheet = dialog.textValue() if dialog.exec() else None
