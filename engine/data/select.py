@@ -116,7 +116,7 @@ def _na_note(column: Column) -> list[str]:
         return []
     return [
         f"{quote(column.name)} has NA in {count(len(rows), 'row')}, taken as missing: "
-        'if it is a code, choose the type "category" for the column before training.'
+        'to train on it as a code, set the type to "category" by hand.'
     ]
 
 

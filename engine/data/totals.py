@@ -119,7 +119,9 @@ class _Sums:
         misfit = np.where(matches, errors / (np.abs(total) + self._grains), 0).sum(1) - votes
         # Of equally good groups the longest, which takes in any rows of zeros at its top.
         rows = len(above) - int(misfit[::-1].argmin())
-        return rows, self._digits(above[-rows:], total)
+        digits = self._digits(above[-rows:], total)
+        # A group of one row, or of small numbers, proves nothing by itself, so all its sums have to be right.
+        return (rows, digits) if digits > _GUESS or votes.max() == np.count_nonzero(total) else None
 
     def _tolerance(self, total: np.ndarray, terms: np.ndarray | int) -> np.ndarray:
         """Rounding n terms to a place p errs by p·√(n/12), and the total may be rounded to a whole number."""

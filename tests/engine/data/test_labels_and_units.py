@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from PIL import Image
 
 from engine.errors import UserError
 from engine.ir.schema import TargetUse
@@ -59,7 +60,7 @@ def test_a_test_set_may_spell_the_classes_another_way(ours, theirs, write, raw):
 def test_na_is_a_gap_with_a_hint_until_the_type_is_set(write, raw):
     path = write(column(["EU", "NA", "SA", ""] * 5))
     assert raw(path).schema.classes == ("EU", "SA")
-    assert any('NA in 5 rows, taken as missing: if it is a code, choose the type "c' in n for n in raw(path).notes)
+    assert any("NA in 5 rows, taken as missing: to train on it as a code, set the" in n for n in raw(path).notes)
     dataset = raw(path, types={"y": "category"}, test_source=str(write("x;y\n9;NA\n", "test.csv")))
     assert dataset.schema.classes == ("EU", "NA", "SA") and dataset.y.tolist() == [0, 1, 2] * 5 + [1]
     assert not any("NA" in note for note in dataset.notes)
@@ -123,3 +124,11 @@ def test_mixed_units_are_never_one(forms, write, raw):
 def test_a_test_set_in_another_unit_is_refused(write, raw):
     with pytest.raises(UserError, match='"y" is in "lb", but in "kg"'):
         raw(write(column(["1 kg", "2 kg"])), test_source=str(write(column(["3 lb", "4 lb"]), "test.csv")))
+
+
+def test_a_name_part_that_numbers_the_files_is_no_class(tmp_path, raw):
+    for number in range(24):
+        Image.new("L", (4, 4), number).save(tmp_path / f"{'ab'[number % 2]}_{number}.png")
+    assert raw(tmp_path, target="name_1").schema.classes == ("a", "b")
+    with pytest.raises(UserError, match="24 different values in 24 rows"):
+        raw(tmp_path, target="name_2")
