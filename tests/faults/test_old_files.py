@@ -15,7 +15,7 @@ from engine.training.model_file import read_model
 from engine.training.project import open_project
 from tests.support.commands import result
 
-each_project = pytest.mark.parametrize("name", ["parcels", "digits"])
+each_project = pytest.mark.parametrize("name", ["parcels", "digits", "fruit", "shades"])
 
 
 @pytest.fixture
