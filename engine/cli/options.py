@@ -65,9 +65,10 @@ def value_of(text: str) -> Any:
         return text
 
 
-def _setting_value(name: str, text: str) -> Any:
-    """Sheets are often named for a year or a number."""
-    return text if name == "sheet" and isinstance(value_of(text), int | float) else value_of(text)
+def setting_value(name: str, text: str) -> Any:
+    """Sheets, columns and folders are often named for a year or a number."""
+    is_name = name in ("source", "test_source", "sheet", "target", "group")
+    return text if is_name and isinstance(value_of(text), int | float) else value_of(text)
 
 
 def change(graph: Graph, owner: str, changes: dict[str, Any]) -> None:
@@ -85,7 +86,7 @@ def change(graph: Graph, owner: str, changes: dict[str, Any]) -> None:
 def with_assignments(graph: Graph, options: argparse.Namespace) -> Graph:
     graph = graph.copy()
     for owner, name, text in options.set:
-        change(graph, owner, {name: _setting_value(name, text)})
+        change(graph, owner, {name: setting_value(name, text)})
     return graph
 
 
@@ -109,9 +110,9 @@ def open_for_data(options: argparse.Namespace) -> tuple[Model, dict[str, Any]]:
     graph, source = model.graph.copy(), model.graph.input()
     for owner, name, text in options.set:
         if source and owner == source.id and name in READING:
-            reading[name] = _setting_value(name, text)
+            reading[name] = setting_value(name, text)
         else:
-            change(graph, owner, {name: _setting_value(name, text)})
+            change(graph, owner, {name: setting_value(name, text)})
     return replace(model, graph=graph), {name: value for name, value in reading.items() if value is not None}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.cli.destination import backup_note
-from engine.cli.options import change, value_of, with_assignments
+from engine.cli.options import change, setting_value, with_assignments
 from engine.cli.output import Result, progress_bar
 from engine.data import guesses, roles
 from engine.data.facts import facts_of
@@ -65,7 +65,9 @@ def _given(options: argparse.Namespace) -> dict[str, Any]:
     graph = Graph()
     graph.put(node := graph.new_node("input", name=INPUT))
     changes = {"source": options.data} | ({"target": options.target} if options.target else {})
-    change(graph, INPUT, changes | {name: value_of(text) for owner, name, text in options.set if owner == INPUT})
+    change(
+        graph, INPUT, changes | {name: setting_value(name, text) for owner, name, text in options.set if owner == INPUT}
+    )
     return dict(graph[node.key].settings)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from engine.data.units import same_unit
 from engine.data.words import number_text, quote
 from engine.errors import UserError
 
@@ -176,7 +177,7 @@ class Column:
 
     def require_unit(self, unit: str) -> None:
         """Refuses numbers in another unit than the training data's. Bare numbers pass."""
-        if unit and self.unit not in ("", unit):
+        if unit and self.unit and not same_unit(unit, self.unit):
             raise UserError(f"{quote(self.name)} is in {quote(self.unit)}, but in {quote(unit)} in the training data.")
 
     def as_kind(self, kind: Kind) -> "Column":

@@ -8,6 +8,7 @@ from engine.data.blocks import by_csv
 from engine.data.cells import Cells, Conventions, Grid, blank_rows
 from engine.data.dialect import SEPARATORS, Dialect, find_separator, lines_of, rows_of, text_layout
 from engine.data.gather import Gatherer
+from engine.data.known import Known
 from engine.data.large_text import read_large
 from engine.data.layout import SAMPLE_ROWS
 from engine.data.limits import check_width
@@ -20,7 +21,7 @@ from engine.errors import UserError
 from engine.nodes.source import DataSettings
 
 
-def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> Source:
+def read_delimited(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
     name, skipped = path.name, settings.skip_rows or 0
     progress(f"Reading {name}", None)
     file = TextFile(path, settings.encoding)
@@ -29,7 +30,7 @@ def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> So
     check_width(max(map(len, sample), default=0), name)
     if not (sample or file.whole):
         raise UserError(f"{name} is not a table: its first line holds a cell that is far too long.")
-    layout, width = text_layout(sample, separator, settings)
+    layout, width = text_layout(sample, separator, settings, known)
     dialect = Dialect(name, separator, layout.start, width)
     conventions = Conventions(settings.decimal, settings.date_order, comma_separated=separator == ",")
     small = file.whole or not width
@@ -40,7 +41,7 @@ def read_delimited(path: Path, settings: DataSettings, progress: Progress) -> So
         notes.append(f"The last cells are missing from {count(len(grid.short), 'row')}, such as row {example}.")
     if not file.encoding.startswith(("ascii", "utf")) and not settings.encoding:
         notes.append(f'{name} is read as {file.encoding}: set "encoding" if its letters look wrong.')
-    return assemble(name, grid, replace(layout, notes=tuple(notes)), conventions, progress)
+    return assemble(name, grid, replace(layout, notes=tuple(notes)), conventions, known, progress)
 
 
 def _read_small(content: bytes, dialect: Dialect) -> Grid:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from engine.data.cells import NO_NUMBER
+from engine.data.known import Known
 from engine.data.layout import Layout, Row, find_layout, is_remark, is_value
 from engine.data.words import count
 from engine.errors import UserError
@@ -77,7 +78,7 @@ def _usual_width(rows: Sequence[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def text_layout(sample: list[list[str]], separator: str, settings: DataSettings) -> tuple[Layout, int]:
+def text_layout(sample: list[list[str]], separator: str, settings: DataSettings, known: Known) -> tuple[Layout, int]:
     """And the number of columns."""
     width = _usual_width(sample)
     # NumPy writes the header as the last comment above the data.
@@ -92,7 +93,7 @@ def text_layout(sample: list[list[str]], separator: str, settings: DataSettings)
     if separator == " ":
         # A title's words are not cells.
         sample = [row if width - 1 <= len(row) <= width else [" ".join(row)] for row in sample]
-    layout = find_layout(sample, settings.header, settings.skip_rows)
+    layout = find_layout(sample, settings.header, settings.skip_rows, known)
     if layout.header is None:
         above = sample[layout.start - 1] if 0 < layout.start <= len(sample) else []
         is_names = len(above) > 1 and all(above) and not is_remark(above) and not any(map(is_value, above))

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 from engine.data import roles
 from engine.data.column import Column
 from engine.data.encoder import Coding, Encoder
+from engine.data.known import Known
 from engine.data.match import (
     Undecided,
     as_trained,
@@ -81,7 +82,7 @@ def encode_file(
     if encoder.pixels is not None:
         channels = "last" if encoder.pixels.channels_last and settings.channels == "auto" else settings.channels
         settings = settings.model_copy(update={"size": list(encoder.schema.x_shape[1:]), "channels": channels})
-    source = match_pixels(encoder, read_source(str(path), settings, progress, keep=False))
+    source = match_pixels(encoder, read_source(str(path), settings, progress, Known.of(encoder)))
     encoded = _encode(encoder, source, dtype, progress)
     encoded = _label(encoder, source, encoded, dtype) if labelled else encoded
     return replace(encoded, notes=tuple(dict.fromkeys(encoded.notes)))

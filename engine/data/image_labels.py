@@ -36,6 +36,7 @@ def label_columns(files: Sequence[str], notes: list[str]) -> tuple[tuple[Column,
     uneven = len({len(_BREAK.split(name)) for name in set(whole["name"])}) > 1
     columns = []
     for name, values in (by_folder | (whole | by_part if uneven else by_part | whole)).items():
+        values = values if name in by_folder else _without_test_numbers(values, sides)
         column = Column.of_labels(name, values)
         if respelt := _respellings(column, sides, words_merge=name not in by_folder):
             column = Column.of_labels(name, [respelt.get(value, value) for value in values])
@@ -46,6 +47,15 @@ def label_columns(files: Sequence[str], notes: list[str]) -> tuple[tuple[Column,
         if column.labels or name == "name_1":
             columns.append(column)
     return tuple(columns), sides
+
+
+def _without_test_numbers(values: list[str], sides: np.ndarray | None) -> list[str]:
+    """A competition's test images are only numbered: test/1.jpg beside train/cat.1.jpg has no class."""
+    if sides is None:
+        return values
+    pairs = list(zip(values, (sides == TEST).tolist(), strict=True))
+    numbered = all(value.isdecimal() == is_test for value, is_test in pairs)
+    return ["" if is_test else value for value, is_test in pairs] if numbered else values
 
 
 def _at(paths: Sequence[Sequence[str]], place: int) -> list[str]:

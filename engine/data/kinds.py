@@ -95,7 +95,7 @@ def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Co
         if sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
             column = _parsed(text, places, kind, conventions, unit if kind == "number" and unit in SIGNS else "")
             if _holds(column) and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
-                return replace(column, written=cells) if kind == "number" else column
+                return replace(column, written=cells)
     if not units[""] and 1 < len(units) <= _FEW < sample.n_unique():
         notes.append(f"{quote(cells.name)} is not read as numbers, because it mixes {names(sorted(units), 3)}.")
     if len(present) > _PROBE and present.head(_PROBE).n_unique() > 2 * MOST_RESPELT and isinstance(places, slice):
@@ -136,7 +136,7 @@ def _holds(column: Column) -> bool:
     share = len(strays) / (len(strays) + len(values))
     if (len(strays) == 1 and len(values) >= 2) or share <= FEW_STRAYS:
         return True
-    if len(np.unique(values)) <= _FEW and not np.any(values % 1):
+    if len(np.unique(values)) <= _FEW and (share > 0.5 or not np.any(values % 1)):
         return False
     return share <= 0.2 or len(np.unique(column.codes[strays])) <= 3
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from engine.data.cells import MISSING, NO_NUMBER
 from engine.data.dates import DATE_LIKE
+from engine.data.known import Known
 from engine.data.numerals import NUMBER_LIKE
 from engine.data.words import count, quote
 
@@ -34,7 +35,7 @@ def is_value(cell: str) -> bool:
     return len(cell) < 60 and _VALUE.fullmatch(cell) is not None
 
 
-def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None) -> Layout:
+def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None, known: Known) -> Layout:
     rows = {
         place: [cell.strip() for cell in row]
         for place, row in enumerate(grid)
@@ -53,9 +54,11 @@ def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None) -> Layo
     first_data = next((place for place in wide if _words(rows[place], typed) == 0), wide[-1] + 1)
     above = [place for place in wide if place < first_data and 2 * _words(rows[place], typed) > len(typed)]
     top = None
-    if header != "no" and above and skip_rows is None:
+    if header != "no" and known.is_header(rows[wide[0]]):
+        top = wide[0]
+    elif header != "no" and above and skip_rows is None:
         top = _best_header(above, rows)
-    elif header == "yes" or (header == "auto" and (above or _names_columns([rows[p] for p in wide], typed))):
+    elif header == "yes" or (header == "auto" and (above or _names_columns([rows[p] for p in wide], typed, known))):
         top = wide[0]
     if top is None:
         # Sparse rows of data are narrow too, but hold no words among the numbers.
@@ -102,20 +105,23 @@ def _best_header(places: Sequence[int], rows: dict[int, list[str]]) -> int:
     return max(places, key=merit)
 
 
-def _names_columns(rows: Sequence[Row], typed: Sequence[int]) -> bool:
+def _names_columns(rows: Sequence[Row], typed: Sequence[int], known: Known) -> bool:
     """Whether a first row is a header although its words do not give it away."""
     first, rest = rows[0], rows[1:]
+    if known.is_data(first):
+        return False
     if _counts_up(first, typed) and rest and not _counts_up(rest[0], typed):
         return True
     if _names_by_numbers(first, rest, typed):
         return True
-    verdicts = []
+    verdicts, recurring = [], 0
     for at, cell in enumerate(first):
         below = Counter(row[at] for row in rest if at < len(row))
         if at not in typed and cell not in MISSING:
-            if cell in below:
-                return False
-            verdicts.append(len(below) * 5 <= len(rest) and min(below.values(), default=0) > 1)
+            recurring += cell in below
+            verdicts.append(cell not in below and len(below) * 5 <= len(rest) and min(below.values(), default=0) > 1)
+    if recurring and sum(verdicts) <= recurring:  # A column "poisonous" may hold edible and poisonous.
+        return False
     named = [cell for cell in first if cell]
     return len(set(named)) == len(named) and (any(verdicts) if typed else True)
 

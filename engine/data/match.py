@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
-from engine.data.column import NA, Column
+from engine.data.column import Column
 from engine.data.depths import assumed_depths, scaled
 from engine.data.encoder import Coding, Encoder
 from engine.data.pixel_tables import find_pixels, with_pixels
@@ -47,8 +47,21 @@ def match_columns(encoder: Encoder, source: Source, wanted: Sequence[str]) -> li
     if missing := [name for name in wanted if name not in found]:
         what = "a column" if len(missing) == 1 else count(len(missing), "column")
         raise UserError(f"{source.name} lacks {what} that the model needs: {names(missing)}.")
-    with_na = {coding.name for coding in encoder.inputs + encoder.outputs if NA in coding.categories}
-    return [found[name].with_na() if name in with_na else found[name] for name in wanted]
+    categories = {coding.name: coding.categories for coding in encoder.inputs + encoder.outputs}
+    return [_as_written(found[name], categories.get(name, ())) for name in wanted]
+
+
+def _as_written(column: Column, categories: Sequence[str]) -> Column:
+    """A cell that is written as a known category is that category, though it looks like a gap, a number or a date."""
+    if column.written is None or not categories:
+        return column
+    guessed = column.as_category()
+    place = {label: code for code, label in enumerate(dict.fromkeys([*categories, *guessed.labels]))}
+    exact = column.written.str.strip_chars().replace_strict(categories, range(len(categories)), default=-1).to_numpy()
+    others = np.array([*(place[label] for label in guessed.labels), -1])[guessed.stored]
+    return Column(
+        column.name, "category", guessed.numbers, np.where(exact < 0, others, exact).astype(np.int32), (*place,)
+    )
 
 
 def _by_position(encoder: Encoder, source: Source) -> dict[str, Column]:

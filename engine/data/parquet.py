@@ -8,6 +8,7 @@ import polars as pl
 
 from engine.data.cells import Cells, Conventions, Grid, blank_rows
 from engine.data.column import SECONDS_A_DAY
+from engine.data.known import Known
 from engine.data.layout import Layout
 from engine.data.limits import TEXT_BYTES, check_table, check_width
 from engine.data.progress import Progress
@@ -22,7 +23,7 @@ _STEP_VALUES, _MOST_STEPS = 12_000_000, 64
 """Each step reads the file's index again."""
 
 
-def read_parquet(path: Path, settings: DataSettings, progress: Progress) -> Source:
+def read_parquet(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
     try:
         scan = pl.scan_parquet(path, glob=False)
         types = {name: kind for name, kind in scan.collect_schema().items() if not name.startswith("__index_level_")}
@@ -48,7 +49,7 @@ def read_parquet(path: Path, settings: DataSettings, progress: Progress) -> Sour
     layout = Layout(
         wanted, 0, tuple(f"{quote(name)} is left out because it holds lists or bytes." for name in left_out)
     )
-    return assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), progress)
+    return assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), known, progress)
 
 
 def _cells(column: pl.Series) -> Cells:

@@ -9,6 +9,7 @@ from pathlib import Path
 from engine.data import arrays, batches, folders
 from engine.data.builtin import BUILTIN
 from engine.data.generate import generate
+from engine.data.known import NOTHING, Known
 from engine.data.pixel_tables import find_pixels
 from engine.data.progress import Progress, silent
 from engine.data.source import Source
@@ -74,8 +75,8 @@ def _size(settings: DataSettings) -> tuple[int, int] | None:
     return None if settings.size is None else pair(settings.size)
 
 
-def read_source(name: str, settings: DataSettings, progress: Progress, keep: bool = True) -> Source:
-    """A built-in set, a file or a folder, as it is."""
+def read_source(name: str, settings: DataSettings, progress: Progress, known: Known | None = None) -> Source:
+    """A built-in set, a file or a folder, as it is. Data for a model that is `known` is not remembered."""
     builtin = BUILTIN.get(name)
     if builtin and builtin.kind == "generated":
         return _generate(name, settings.samples, settings.noise, settings.classes)
@@ -87,7 +88,7 @@ def read_source(name: str, settings: DataSettings, progress: Progress, keep: boo
             path = local(name, progress)
         elif builtin:
             path = ASSETS / "datasets" / builtin.file
-        stamp, reader = _reader(path, settings, progress)
+        stamp, reader = _reader(path, settings, known or NOTHING, progress)
 
         def labelled() -> Source:
             source = reader()
@@ -96,7 +97,7 @@ def read_source(name: str, settings: DataSettings, progress: Progress, keep: boo
             return replace(source, name=builtin.title, target=(source.columns[-1].name,), labelled_classes=True)
 
         how = repr(settings.model_dump(include=READING))
-        return _remember(name, (stamp, how), labelled) if keep else labelled()
+        return labelled() if known else _remember(name, (stamp, how), labelled)
     except OSError as error:
         raise UserError(f"{error.filename or name} cannot be read: {error.strerror or error}.") from None
     except MemoryError:
@@ -119,7 +120,9 @@ def forget() -> None:
     _cache.clear()
 
 
-def _reader(path: Path, settings: DataSettings, progress: Progress) -> tuple[Hashable, Callable[[], Source]]:
+def _reader(
+    path: Path, settings: DataSettings, known: Known, progress: Progress
+) -> tuple[Hashable, Callable[[], Source]]:
     """A stamp that changes with the data, and the function that reads it."""
     if path.is_dir():
         files, stamp = folders.listing(path, progress)
@@ -144,10 +147,10 @@ def _reader(path: Path, settings: DataSettings, progress: Progress) -> tuple[Has
     if not status.st_size:
         raise UserError(f"{path.name} is empty.")
     size = _size(settings) if path.suffix.lower() in folders.PICTURES else None
-    return (status.st_mtime_ns, status.st_size, size), lambda: _read_file(path, settings, progress)
+    return (status.st_mtime_ns, status.st_size, size), lambda: _read_file(path, settings, known, progress)
 
 
-def _read_file(path: Path, settings: DataSettings, progress: Progress) -> Source:
+def _read_file(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
     name = path.name.lower()
     for endings, reason in _REFUSED.items():
         if name.endswith(endings):
@@ -161,11 +164,11 @@ def _read_file(path: Path, settings: DataSettings, progress: Progress) -> Source
     if name.endswith(WORKBOOKS):
         from engine.data.workbook import read_workbook
 
-        return read_workbook(path, settings, progress)
+        return read_workbook(path, settings, known, progress)
     if name.endswith((".parquet", ".pq")):
         from engine.data.parquet import read_parquet
 
-        return read_parquet(path, settings, progress)
+        return read_parquet(path, settings, known, progress)
     from engine.data.delimited import read_delimited
 
-    return read_delimited(path, settings, progress)
+    return read_delimited(path, settings, known, progress)

@@ -8,6 +8,7 @@ import polars as pl
 
 from engine.data.cells import NO_NUMBER, Conventions, Grid
 from engine.data.kinds import type_columns
+from engine.data.known import Known
 from engine.data.layout import Layout, Row, filled, holds_values, is_value
 from engine.data.margins import side_notes
 from engine.data.progress import Progress
@@ -19,10 +20,12 @@ from engine.errors import UserError
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale?|average|mean):?")
 
 
-def assemble(name: str, grid: Grid, layout: Layout, conventions: Conventions, progress: Progress) -> Source:
+def assemble(
+    name: str, grid: Grid, layout: Layout, conventions: Conventions, known: Known, progress: Progress
+) -> Source:
     """The grid starts at the layout's first row of data."""
     notes, cells = list(layout.notes), grid.columns
-    rows = np.flatnonzero(_data_rows(grid, layout, notes) if cells else ())
+    rows = np.flatnonzero(_data_rows(grid, layout, known, notes) if cells else ())
     if not len(rows):
         raise UserError(f"{name} has no rows of data.")
     if len(rows) < len(grid.blank):
@@ -34,7 +37,7 @@ def assemble(name: str, grid: Grid, layout: Layout, conventions: Conventions, pr
         # An empty column inside a table with no header still holds a place.
         used = list(range(used[0], used[-1] + 1)) if used else list(range(len(cells)))
         notes.append(f"{name} has no header, so its columns are named column_1 to column_{len(used)}.")
-    elif (beside := side_notes(header, cells)) and len(beside) < len(used):
+    elif (beside := side_notes(header, cells, known)) and len(beside) < len(used):
         used = sorted(set(used) - set(beside))
         example = header[beside[0]] or cells[beside[0]][cells[beside[0]].filled_rows()[0]]
         notes.append(f"Skipped {count(len(beside), 'column')} of notes beside the table, such as {quote(example)}.")
@@ -80,7 +83,7 @@ def _column_names(header: Row | None, width: int, notes: list[str]) -> list[str]
     return list(found)
 
 
-def _data_rows(grid: Grid, layout: Layout, notes: list[str]) -> np.ndarray:
+def _data_rows(grid: Grid, layout: Layout, known: Known, notes: list[str]) -> np.ndarray:
     """Which rows are data: not empty rows, the header again, remarks, or totals and footnotes at the end."""
     columns, header, first_line = grid.columns, layout.header, layout.start + 1
     keep = ~grid.blank
@@ -109,7 +112,8 @@ def _data_rows(grid: Grid, layout: Layout, notes: list[str]) -> np.ndarray:
         column = tail[at].index(label)
         is_total = _TOTAL.fullmatch(label) and len(columns[column].matching(rf"^\s*{label}\s*$")) == 1
         is_note = len(columns) > 2 and filled(tail[at]) == 1 and column == 0 and not is_value(label)
-        if not (is_total or (is_note and (0 in typed or " " in label) and label not in NO_NUMBER)):
+        is_note = is_note and (0 in typed or " " in label) and label not in NO_NUMBER
+        if label in known.words or not (is_total or is_note):
             break
         keep[last[at]] = False
         notes.append(f"Skipped row {first_line + last[at]}, below the table: {quote(label)}.")

@@ -15,7 +15,8 @@ from engine.errors import UserError
 HEAD_BYTES = 2 << 20
 """The encoding and the layout are found in so much."""
 MAX_BYTES = 4 << 30
-_UNICODE = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_WIDE = ["utf_32", "utf_16", "utf_16_le", "utf_16_be"]
+"""In these, every separator and line break holds a zero byte."""
 
 
 class TextFile:
@@ -50,8 +51,10 @@ class TextFile:
     def _decode(self, content: bytes) -> tuple[str, str]:
         from charset_normalizer import from_bytes
 
-        # Tables hold too few words to tell one code page from another, so only one is offered.
-        match = from_bytes(content, cp_isolation=[*_UNICODE, self._code_page], threshold=1e9).best()
+        # Tables hold too few words to judge an encoding by: one code page is offered, and valid UTF-8 goes before it.
+        offered = [*_WIDE * (b"\0" in content), "utf_8", self._code_page]
+        matches = from_bytes(content, cp_isolation=offered, threshold=1e9)
+        match = min(matches, key=lambda found: offered[0] not in found.could_be_from_charset, default=None)
         if match is None or re.search(r"[\x01-\x08]", str(match)[:4096]):
             raise UserError(
                 f'{self.name} is not a table in Unicode or {self._code_page}: if it is text, set "encoding".'

@@ -21,6 +21,7 @@ _CURRENCY = re.compile(
 )
 _NO_UNIT = re.compile("[A-Z]|st|nd|rd|th")
 """Right after a number, as in seat 12A."""
+_ALIKE = {"EUR": "€", "GBP": "£", "USD": "$", "L": "l", "mL": "ml"}
 _SAMPLE = 200
 
 
@@ -42,7 +43,11 @@ def units_in(text: "pl.Series", surely_numbers: bool = False) -> Counter[str]:
 def _singular(unit: str) -> str:
     """So that 1 day and 2 days have one unit, but not 1 m and 2 ms."""
     unit = unit.removesuffix(".")
-    return unit.removesuffix("s") if len(unit) > 3 and unit.isalpha() else unit
+    return re.sub(r"(?:(?<=ch|sh)e)?s$", "", unit) if len(unit) > 2 and unit.isalpha() else unit
+
+
+def same_unit(first: str, second: str) -> bool:
+    return _ALIKE.get(first, first) == _ALIKE.get(second, second)
 
 
 def commonest(units: Counter[str]) -> str:
@@ -55,6 +60,6 @@ def unit_note(name: str, unit: str) -> str:
 
 def without_unit(text: "pl.Series", unit: str) -> "pl.Series":
     """Cells in another unit or currency are left unreadable."""
-    written = re.escape(unit) + "s?" * (_singular(unit + "s") == unit) + r"\.?" * (unit not in SIGNS)
+    written = re.escape(unit) + "(?:e?s)?" * (_singular(unit + "s") == unit) + r"\.?" * (unit not in SIGNS)
     bare = text.str.replace(rf"^([(+\-−]?){written} ?| ?{written}([)-]?)$", "${1}${2}")
     return bare.str.replace(f"[{SIGNS}]", "?")

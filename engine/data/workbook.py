@@ -22,6 +22,7 @@ from python_calamine import (
 
 from engine.data.cells import Cells, Conventions, Grid
 from engine.data.gather import Gatherer
+from engine.data.known import Known
 from engine.data.layout import SAMPLE_ROWS, find_layout
 from engine.data.limits import check_width
 from engine.data.numerals import only_slips
@@ -42,7 +43,7 @@ _MEMORY_FOR_XML = 3
 _NUMBERS = {float, int}
 
 
-def read_workbook(path: Path, settings: DataSettings, progress: Progress) -> Source:
+def read_workbook(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
     _check_size(path)
     step = f"Reading {path.name}"
     titles, sheets = watched(partial(_open, path, settings.sheet), step, progress)
@@ -52,10 +53,10 @@ def read_workbook(path: Path, settings: DataSettings, progress: Progress) -> Sou
     check_width(sheet.width, path.name)
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     head = list(islice(rows, SAMPLE_ROWS + (settings.skip_rows or 0)))
-    layout = find_layout([list(map(_text, row)) for row in head], settings.header, settings.skip_rows)
+    layout = find_layout([list(map(_text, row)) for row in head], settings.header, settings.skip_rows, known)
     total = (sheet.end or (0, 0))[0] + 1 - layout.start
-    grid = _grid(chain(head[layout.start :], rows), total, sheet.width, path.name, progress)
-    source = assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), progress)
+    grid = _grid(chain(head[layout.start :], rows), total, sheet.width, path.name, known, progress)
+    source = assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), known, progress)
     notes = source.notes
     if len(sheets) > 1:
         notes = (f"Read {quote(sheet.name)}, the largest of {count(len(sheets), 'sheet')}.", *notes)
@@ -97,7 +98,9 @@ def _open(path: Path, wanted: str | None) -> tuple[tuple[str, ...], list[Calamin
     return titles, [sheet for sheet in sheets if sheet.height]
 
 
-def _grid(rows: Iterable[Sequence[object]], total: int, width: int, name: str, progress: Progress) -> Grid:
+def _grid(
+    rows: Iterable[Sequence[object]], total: int, width: int, name: str, known: Known, progress: Progress
+) -> Grid:
     table, rows = Gatherer(width, range(width), name, ": clear any stray cells"), iter(rows)
     while chunk := list(islice(rows, max(200, _CHUNK_CELLS // width))):
         columns = [_cells(values) for values in zip(*chunk, strict=True)]
@@ -109,7 +112,8 @@ def _grid(rows: Iterable[Sequence[object]], total: int, width: int, name: str, p
         table.add(Grid(columns, blank), share)
         progress(f"Reading {name}", share)
     grid = table.grid()
-    return replace(grid, columns=[cells if only_slips(cells) else _as_text(cells) for cells in grid.columns])
+    numeric = [only_slips(cells) and known.words.isdisjoint(cells.text.unique()) for cells in grid.columns]
+    return replace(grid, columns=[c if plain else _as_text(c) for c, plain in zip(grid.columns, numeric, strict=True)])
 
 
 def _cells(values: Sequence[object]) -> Cells:

@@ -84,6 +84,8 @@ class Workshop:
         self.edit(self.graph)
 
     def reset(self, *, redraw: bool = False) -> None:
+        if self._awaits_data and not self.outdated:
+            raise UserError("The model is kept, since it could not be trained again without its data.")
         self._awaits_data = False
         self._held = None if redraw else (state := self.state(copy=False)) and state.start
         self.run, self._data_key, self.number = None, None, next(self._numbers)

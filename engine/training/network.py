@@ -45,7 +45,8 @@ class Network:
         shapes = {array_name(slot): weight.shape for slot, weight in analysis.arrays.items()}
         for (key, name), weight in analysis.arrays.items():
             if np.shape(arrays.get(array_name((key, name)), 0)) != weight.shape:
-                raise NodeError(key, analysis.graph[key].id, f"The model has no trained {name} that fits this node.")
+                fault = f"The model has no trained {name} that fits this node: undo the change, or train again."
+                raise NodeError(key, analysis.graph[key].id, fault)
         store = Store(device, shapes)
         for name in shapes:
             store.write(name, arrays[name])

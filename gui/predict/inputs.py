@@ -64,7 +64,8 @@ class RowForm(QWidget):
             field.setCursorPosition(0)
             field.textChanged.connect(self.changed)
             self.fields[coding.name] = field
-            layout.addRow(having(Line(coding.name), maximumWidth=170, toolTip=as_tip(coding.name)), control)
+            title = f"{coding.name} ({coding.unit})" if coding.unit else coding.name
+            layout.addRow(having(Line(title), maximumWidth=170, toolTip=as_tip(coding.name)), control)
 
     def row(self) -> dict[str, str]:
         return {name: field.text() for name, field in self.fields.items()}

@@ -48,3 +48,11 @@ def test_a_refusal_writes_nothing(visits, arguments, message):
     outcome = gradwire("suggest", visits, *arguments)
     assert outcome.status == 1 and message in outcome.err
     assert Path("visits.gradwire").read_text() == "my own work" and not Path("a.gradwire").exists()
+
+
+def test_a_column_may_be_named_for_a_year(tmp_path):
+    (path := tmp_path / "years.csv").write_text(
+        "2021,2022,2023\n" + "".join(f"{n},{n % 7}.5,{n % 3}\n" for n in range(40))
+    )
+    result("suggest", path, "--set", "data.target=2022", "--out", tmp_path / "net.gradwire")
+    assert '"target": "2022"' in (tmp_path / "net.gradwire").read_text()

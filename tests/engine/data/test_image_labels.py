@@ -75,3 +75,12 @@ def test_only_a_near_miss_is_taken_for_a_built_in_name(tmp_path, load):
         load(tmp_path / "faces")
     with pytest.raises(UserError, match='Did you mean "spiral"'):
         load(tmp_path / "spirl")
+
+
+def test_numbered_test_images_have_no_class(tmp_path, load):
+    for n in range(12):
+        save(tmp_path / "train" / f"{['cat', 'dog'][n % 2]}.{n // 2}.png", GREY[n])
+        save(tmp_path / "test1" / f"{n}.png", GREY[12 + n])
+    assert preview(DataSettings(source=str(tmp_path))).target == ("name_1",)
+    dataset = load(tmp_path, target="name_1")
+    assert (dataset.schema.classes, len(dataset.x)) == (("cat", "dog"), 12)

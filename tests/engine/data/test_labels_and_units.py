@@ -132,3 +132,19 @@ def test_a_name_part_that_numbers_the_files_is_no_class(tmp_path, raw):
     assert raw(tmp_path, target="name_1").schema.classes == ("a", "b")
     with pytest.raises(UserError, match="24 different values in 24 rows"):
         raw(tmp_path, target="name_2")
+
+
+def test_a_name_may_recur_among_the_words_of_its_column(write, raw):
+    rows = [[["red", "blue"][n % 2], ["flat", "round", "tall"][n % 3], ["play", "stay"][n // 20]] for n in range(40)]
+    assert raw(write([["colour", "shape", "play"], *rows])).schema.targets == ("play",)
+    assert len(raw(write(rows, "bare.csv")).x) == 40
+
+
+def test_a_few_fractions_among_more_words_are_categories(write, raw):
+    dataset = raw(write([["model", "y"], *([["1.5", "3.2", "GT", "XR", "LX"][n % 5], n] for n in range(40))]))
+    assert dataset.encoder.inputs[0].categories == ("1.5", "3.2", "GT", "LX", "XR")
+
+
+def test_labels_beyond_a_spacer_are_no_notes_though_few_rows_have_them(write, raw):
+    rows = [[n % 7, n % 3, "", n * 5 % 11 if n < 12 else ""] for n in range(100)]
+    assert len(raw(write([["a", "b", "", "sales"], *rows]), target="sales").y) == 12

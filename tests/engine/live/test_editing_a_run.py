@@ -297,3 +297,12 @@ def test_restored_weights_are_scored_themselves_though_the_run_could_go_on():
     trainer.tell(m.Open(graph, run.state()))
     assert run.progress.best_epoch < 10 and not trainer.status.outcome
     assert f"(chose the epoch) {accuracy(trainer):.1%}" in trainer.status.scores
+
+
+def test_reset_keeps_a_model_whose_data_is_gone(saved):
+    trainer, state, path = saved
+    before = predictions(trainer)
+    path.unlink()
+    trainer.tell(m.Open(trainer.graph.copy(), state), m.Control("reset"))
+    assert predictions(trainer) == before
+    assert any(isinstance(event, m.Notice) and "is kept" in event.text for event in trainer.events)

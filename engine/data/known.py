@@ -1,0 +1,30 @@
+"""What a trained model knows of a table that it is about to read. A few rows say too little about themselves."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from engine.data.encoder import Encoder
+from engine.data.roles import loose
+
+
+@dataclass(frozen=True)
+class Known:
+    names: frozenset[str] = frozenset()
+    """Of the columns that it needs, if the training table had a header."""
+    words: frozenset[str] = frozenset()
+    """Its categories and classes."""
+
+    @classmethod
+    def of(cls, encoder: Encoder) -> "Known":
+        names = [coding.name for coding in encoder.inputs if encoder.named]
+        words = [word for coding in encoder.inputs + encoder.outputs for word in coding.categories]
+        return cls(frozenset(map(loose, names)), frozenset(words))
+
+    def is_header(self, row: Sequence[str]) -> bool:
+        return bool(self.names) and self.names <= set(map(loose, row))
+
+    def is_data(self, row: Sequence[str]) -> bool:
+        return 2 * sum(cell in self.words for cell in row) > len(row)
+
+
+NOTHING = Known()
