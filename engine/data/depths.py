@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 BYTES, WORDS, INTEGERS, FLOATS = "8-bit", "16-bit", "32-bit", "float"
 """The forms in which a file holds its pixels."""
-_WHITES = (1, 255, 1023, 4095, 16383, 65535)
+WHITES = (1, 255, 1023, 4095, 16383, 65535)
 _SLACK = 1.1
 """Filtering leaves floats a little above white."""
 _SMALL = 16
@@ -39,7 +39,7 @@ def usual_white(form: str, peak: float) -> float:
         return 255.0
     if form == FLOATS and _SLACK < peak <= _SMALL:
         return peak
-    return float(next((white for white in _WHITES if peak <= white * (_SLACK if form == FLOATS else 1)), peak))
+    return float(next((white for white in WHITES if peak <= white * (_SLACK if form == FLOATS else 1)), peak))
 
 
 def _reach(white: float) -> float:
@@ -50,7 +50,7 @@ def _reach(white: float) -> float:
 def _whites(form: str, peaks: np.ndarray) -> list[float]:
     """Pictures of one form share a white, so that dark ones stay dark, unless some plainly end at a lower one."""
     top, whites = usual_white(form, float(peaks.max())), []
-    for white in _WHITES * (form != BYTES):
+    for white in WHITES * (form != BYTES):
         within = peaks <= _reach(white)
         if white >= top or within.all():
             break

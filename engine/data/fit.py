@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from engine.data.column import Column
+from engine.data.depths import WHITES
 from engine.data.encoder import Coding, Encoder, Pixels
 from engine.data.painted import painted_classes
 from engine.data.progress import Progress
@@ -19,7 +20,8 @@ from engine.ir.schema import Schema, TargetUse
 from engine.nodes.source import DataSettings
 
 MAX_CATEGORIES = 100
-_WHITES = (1, 16, 255, 1023, 4095, 16383, 65535)
+_WHITES = tuple(sorted((*WHITES, 16)))
+"""Tables of small digits count their pixels up to 16."""
 _BLOCK = 1024
 _MAX_NOTES = 30
 

@@ -69,8 +69,10 @@ def _scores(run: Run) -> str:
     else:
         _, training, _, validation = latest_scores(run.progress.history)
         errors = {"training": training, "validation": validation}
-    if run.progress.restored:
-        errors = {f"{name} (chose the epoch)" if name == "validation" else name: e for name, e in errors.items()}
+    # An edit forgets that the weights were the chosen ones, though it may leave them as they are.
+    if run.progress.restored or (edited and run.progress.best_epoch):
+        role = "chose the epoch" if run.progress.restored else "steered the run"
+        errors = {f"{name} ({role})" if name == "validation" else name: e for name, e in errors.items()}
     values = network.readout.task == "values"
     parts = [
         f"{name} {rounded_text(error)}" if values else f"{name} {1 - error:.1%}"

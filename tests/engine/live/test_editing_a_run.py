@@ -294,9 +294,11 @@ def test_restored_weights_are_scored_themselves_though_the_run_could_go_on():
     run = (trainer := Trainer(graph)).session.workshop.run
     run.stop_at(10)
     run.advance()
-    trainer.tell(m.Open(graph, run.state()))
+    trainer.tell(m.Open(graph.copy(), run.state()))
     assert run.progress.best_epoch < 10 and not trainer.status.outcome
     assert f"(chose the epoch) {accuracy(trainer):.1%}" in trainer.status.scores
+    trainer.edit("data", painted=[[0.0, 0.0, "0"]])
+    assert f"(steered the run) {accuracy(trainer):.1%}" in trainer.status.scores
 
 
 def test_reset_keeps_a_model_whose_data_is_gone(saved):
