@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Kind = Literal["number", "category", "date"]
 SECONDS_A_DAY = 86_400
 _LAST_DAY = 1e9
+LOSES_DIGITS = r"^(0\d+|\d{16,})$"
 NA = "NA"
 """A gap, unless the user says otherwise: it is also North America and Namibia."""
 
@@ -119,7 +120,12 @@ class Column:
     def texts(self) -> list[str]:
         if self.kind == "category":
             return np.array([*self.labels, ""], object)[self.stored].tolist()
-        return [self.text(row) for row in range(len(self))]
+        texts = [self.text(row) for row in range(len(self))]
+        if self.written is not None:
+            cells = self.written.str.strip_chars()
+            for row in cells.str.contains(LOSES_DIGITS).arg_true():
+                texts[row] = cells[row]
+        return texts
 
     def value_text(self, value: float) -> str:
         if self.kind != "date" or abs(value) > _LAST_DAY:

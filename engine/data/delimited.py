@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+from engine.data import spelling
 from engine.data.blocks import by_csv
 from engine.data.cells import Cells, Conventions, Grid, blank_rows
 from engine.data.dialect import SEPARATORS, Dialect, find_separator, lines_of, rows_of, text_layout
@@ -33,15 +34,20 @@ def read_delimited(path: Path, settings: DataSettings, known: Known, progress: P
     layout, width = text_layout(sample, separator, settings, known)
     dialect = Dialect(name, separator, layout.start, width)
     conventions = Conventions(settings.decimal, settings.date_order, comma_separated=separator == ",")
-    small = file.whole or not width
-    grid = _read_small(file.head, dialect) if small else read_large(file, dialect, sample, conventions, progress)
+    if large := bool(width) and not file.whole:
+        header = [*(layout.header or ()), *[""] * width][:width]
+        codes = spelling.likely(name, header, sample[layout.start :], settings, known)
+        grid = read_large(file, dialect, sample, conventions, codes, progress)
+    else:
+        grid = _read_small(file.head, dialect)
     notes = list(layout.notes)
     if len(grid.short):
         example = layout.start + grid.short[0] + 1
         notes.append(f"The last cells are missing from {count(len(grid.short), 'row')}, such as row {example}.")
     if not file.encoding.startswith(("ascii", "utf")) and not settings.encoding:
         notes.append(f'{name} is read as {file.encoding}: set "encoding" if its letters look wrong.')
-    return assemble(name, grid, replace(layout, notes=tuple(notes)), conventions, known, progress)
+    source = assemble(name, grid, replace(layout, notes=tuple(notes)), conventions, known, progress)
+    return replace(source, abridged=large)
 
 
 def _read_small(content: bytes, dialect: Dialect) -> Grid:

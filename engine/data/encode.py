@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from engine.data import roles
+from engine.data import roles, spelling
 from engine.data.column import Column
 from engine.data.encoder import Coding, Encoder
 from engine.data.known import Known
@@ -82,10 +82,23 @@ def encode_file(
     if encoder.pixels is not None:
         channels = "last" if encoder.pixels.channels_last and settings.channels == "auto" else settings.channels
         settings = settings.model_copy(update={"size": list(encoder.schema.x_shape[1:]), "channels": channels})
-    source = match_pixels(encoder, read_source(str(path), settings, progress, Known.of(encoder)))
+    source = _read(encoder, path, settings, labelled, progress)
     encoded = _encode(encoder, source, dtype, progress)
     encoded = _label(encoder, source, encoded, dtype) if labelled else encoded
     return replace(encoded, notes=tuple(dict.fromkeys(encoded.notes)))
+
+
+def _read(encoder: Encoder, path: Path, settings: DataSettings, labelled: bool, progress: Progress) -> Source:
+    known = Known.of(encoder)
+    source = match_pixels(encoder, read_source(str(path), settings, progress, known))
+    if not source.abridged:
+        return source
+    codings = [coding.name for coding in encoder.inputs + encoder.outputs * labelled if coding.kind == "category"]
+    codes = [*match_columns(encoder, source, codings), *filter(None, [_identifier(encoder, source)])]
+    if not (places := spelling.lost(source, codes)):
+        return source
+    del source, codes
+    return match_pixels(encoder, read_source(str(path), settings, progress, known, places))
 
 
 def _ask_for_sheet(path: Path, progress: Progress) -> None:
@@ -191,13 +204,15 @@ def _encode(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progre
 def _identifiers(encoder: Encoder, source: Source) -> tuple[list[str] | None, str]:
     if source.files:
         return list(source.files), "file"
+    column = _identifier(encoder, source)
+    return (None, "") if column is None else (column.texts(), column.name)
+
+
+def _identifier(encoder: Encoder, source: Source) -> Column | None:
     used = {roles.loose(coding.name) for coding in encoder.inputs + encoder.outputs}
     spare = [column for column in source.columns if roles.loose(column.name) not in used] * source.has_header
     known = [column for column in spare if roles.loose(column.name) == roles.loose(encoder.identifier or "")]
-    column = next(iter(known), None) or next((c for c in spare if roles.guess(c, source)[0] == "identifier"), None)
-    if column is None:
-        return None, ""
-    return column.texts(), column.name
+    return next(iter(known), None) or next((c for c in spare if roles.guess(c, source)[0] == "identifier"), None)
 
 
 def _label(encoder: Encoder, source: Source, encoded: Encoded, dtype: DTypeLike) -> Encoded:

@@ -54,14 +54,19 @@ def likely_target(source: Source, settings: DataSettings) -> tuple[str, ...]:
     usable = [column for column in usable if _varies(column)] or usable
     if not usable:
         return ()
-    subject = {word.removesuffix("s") for word in _words(source.name.partition(".")[0])}
-    ranks = [_rank(column.name, subject) for column in usable] if source.has_header else []
-    if best := min(filter(None, ranks), default=None):
-        return (next(c.name for c, rank in zip(usable[::-1], ranks[::-1], strict=True) if rank == best),)
+    if source.has_header and (best := best_named(source.name, [column.name for column in usable])) is not None:
+        return (usable[best].name,)
     # Many classic sets put their classes first, before a long row of measurements.
     first, *rest = usable
     leads = len(rest) >= _MANY_MEASUREMENTS and likely_task(first, source) == "classes"
     return (first.name if leads and all(likely_task(c, source) == "values" for c in rest) else usable[-1].name,)
+
+
+def best_named(file: str, names: Sequence[str]) -> int | None:
+    """The place of the name that sounds most like a target, and the last of equals."""
+    subject = {word.removesuffix("s") for word in _words(file.partition(".")[0])}
+    ranks = {place: rank for place, name in enumerate(names) if (rank := _rank(name, subject))}
+    return min(reversed(ranks), key=ranks.__getitem__, default=None)
 
 
 def _varies(column: Column) -> bool:

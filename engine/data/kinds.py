@@ -8,11 +8,10 @@ import polars as pl
 
 from engine.data.categories import MOST_RESPELT, Varied, categories, coded, places_in
 from engine.data.cells import MISSING, NO_NUMBER, Cells, Conventions
-from engine.data.column import NA, Column, Doubt, Kind
+from engine.data.column import LOSES_DIGITS, NA, Column, Doubt, Kind
 from engine.data.dates import DATE_LIKE, read_dates
 from engine.data.numerals import (
     FEW_STRAYS,
-    LOSES_DIGITS,
     NUMBER_LIKE,
     SAMPLE,
     is_machine_made,

@@ -13,12 +13,18 @@ class Known:
     """Of the columns that it needs, if the training table had a header."""
     words: frozenset[str] = frozenset()
     """Its categories and classes."""
+    codes: frozenset[str] = frozenset()
+    """The columns whose numbers are to keep their spelling."""
+    places: frozenset[int] = frozenset()
+    """Likewise, by where an earlier reading of the same file found them."""
 
     @classmethod
     def of(cls, encoder: Encoder) -> "Known":
         names = [coding.name for coding in encoder.inputs if encoder.named]
         words = [word for coding in encoder.inputs + encoder.outputs for word in coding.categories]
-        return cls(frozenset(map(loose, names)), frozenset(words))
+        codes = [coding.name for coding in encoder.inputs + encoder.outputs if coding.kind == "category"]
+        codes += filter(None, [encoder.identifier])
+        return cls(frozenset(map(loose, names)), frozenset(words), frozenset(codes))
 
     def is_header(self, row: Sequence[str]) -> bool:
         return bool(self.names) and self.names <= set(map(loose, row))

@@ -26,10 +26,19 @@ _WIDE = 200
 
 
 def read_large(
-    file: TextFile, dialect: Dialect, sample: Sequence[Row], conventions: Conventions, progress: Progress
+    file: TextFile,
+    dialect: Dialect,
+    sample: Sequence[Row],
+    conventions: Conventions,
+    codes: set[int],
+    progress: Progress,
 ) -> Grid:
-    """Columns that begin with plain numbers are parsed at once, and read again as text if that proves wrong."""
+    """Columns that begin with plain numbers are parsed at once, and read again as text if that proves wrong.
+
+    Those at the places of `codes` keep their text in any case.
+    """
     style = find_style(text_frame(sample[dialect.start :], dialect.width), conventions)
+    style = replace(style, numeric=style.numeric - codes)
     sure = conventions.choice(list(MARKS)) == style.mark
     first = _Pass(file, dialect, sample, style, counts_points=not sure and conventions.comma_separated)
     grid = first.read(progress)

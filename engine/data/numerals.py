@@ -4,9 +4,9 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import NO_NUMBER, Cells, Conventions
+from engine.data.column import LOSES_DIGITS
 
 NUMBER_LIKE = r"[(+\-−]?[$€£¥₹]? ?-?(\d{1,3}([\s'’]\d{3})+|\d+|[.,]\d+)([.,]\d+)*\.?([eE][+-]?\d+)? ?[%$€£¥₹]?[)-]?"
-LOSES_DIGITS = r"^(0\d+|\d{16,})$"
 MARKS = {"point": ".", "comma": ","}
 SAMPLE = 1000
 FEW_STRAYS = 0.05

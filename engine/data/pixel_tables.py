@@ -17,18 +17,18 @@ from engine.ir.schema import Shape, shape_text
 from engine.nodes.source import DataSettings
 
 _PIXEL_NAME = re.compile(r"(?i)(pixel|pix|px)[ _.]?\d+([ _]\d+)?|\d+x\d+")
-_FEWEST = 64
+FEWEST_PIXELS = 64
 
 
 def find_pixels(table: Source, settings: DataSettings) -> Source:
     """The table as images, if the settings ask for that or it plainly holds them."""
     if settings.pixels == "no" or table.images is not None:
         return table
-    if settings.pixels == "auto" and (settings.features or table.form != "table" or len(table.columns) < _FEWEST):
+    if settings.pixels == "auto" and (settings.features or table.form != "table" or len(table.columns) < FEWEST_PIXELS):
         return table
     targets = named_targets(table, settings)
     columns = [column for column in table.columns if _PIXEL_NAME.fullmatch(column.name)]
-    named = len(columns) >= _FEWEST
+    named = len(columns) >= FEWEST_PIXELS
     if not named:
         other = {*targets, settings.group, *(settings.ignore or ())}
         columns = [column for column in table.columns if column.name not in other and column.kind == "number"]
@@ -73,7 +73,7 @@ def _shape(total: int, settings: DataSettings) -> Shape | None:
         return shape if math.prod(shape) == total else None
     for channels in 1, 3:
         side = math.isqrt(total // channels)
-        if total >= _FEWEST and channels * side * side == total:
+        if total >= FEWEST_PIXELS and channels * side * side == total:
             return channels, side, side
     return None
 

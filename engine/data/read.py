@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from engine.data import arrays, batches, folders
+from engine.data import arrays, batches, folders, spelling
 from engine.data.builtin import BUILTIN
 from engine.data.generate import generate
 from engine.data.known import NOTHING, Known
@@ -51,7 +51,20 @@ def read(settings: DataSettings, progress: Progress | None = None) -> Source:
 
 
 def _read_for_training(name: str, settings: DataSettings, progress: Progress, like: Source | None = None) -> Source:
-    source = read_source(name, settings, progress)
+    source = _read_shaped(name, settings, progress, like)
+    if not source.abridged:
+        return source
+    codes = spelling.used_as_codes(source, settings) if like is None else spelling.in_test_set(like, source, settings)
+    if not (places := spelling.lost(source, codes)):
+        return source
+    del source, codes, _cache[name], _cache["shaped", name]
+    return _read_shaped(name, settings, progress, like, places)
+
+
+def _read_shaped(
+    name: str, settings: DataSettings, progress: Progress, like: Source | None, places: frozenset[int] = frozenset()
+) -> Source:
+    source = read_source(name, settings, progress, places=places)
     if source.form == "generated":
         return source
     shaping = (settings.pixels, settings.size, settings.color, settings.channels)
@@ -75,8 +88,17 @@ def _size(settings: DataSettings) -> tuple[int, int] | None:
     return None if settings.size is None else pair(settings.size)
 
 
-def read_source(name: str, settings: DataSettings, progress: Progress, known: Known | None = None) -> Source:
-    """A built-in set, a file or a folder, as it is. Data for a model that is `known` is not remembered."""
+def read_source(
+    name: str,
+    settings: DataSettings,
+    progress: Progress,
+    known: Known | None = None,
+    places: frozenset[int] = frozenset(),
+) -> Source:
+    """A built-in set, a file or a folder, as it is. Data for a model that is `known` is not remembered.
+
+    The columns at `places` keep their text.
+    """
     builtin = BUILTIN.get(name)
     if builtin and builtin.kind == "generated":
         return _generate(name, settings.samples, settings.noise, settings.classes)
@@ -88,7 +110,7 @@ def read_source(name: str, settings: DataSettings, progress: Progress, known: Kn
             path = local(name, progress)
         elif builtin:
             path = ASSETS / "datasets" / builtin.file
-        stamp, reader = _reader(path, settings, known or NOTHING, progress)
+        stamp, reader = _reader(path, settings, replace(known or NOTHING, places=places), progress)
 
         def labelled() -> Source:
             source = reader()

@@ -13,8 +13,8 @@ from engine.errors import UserError
 from engine.nodes.settings import suggestion
 from engine.nodes.source import ColumnType, DataSettings
 
-_FEW = 20
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
+FEW = 20
+ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 _COUNTER_NAME = re.compile(r"(?i)index|idx|key|rows?( ?names?)?|no\.?|nr\.?|#|unnamed.*|column_1|.*id")
 
 
@@ -106,11 +106,11 @@ def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
         return "text", "it is empty"
     words = np.mean([len(label.split()) for label in column.some_labels(1000)])
     spread = f"{count(distinct, 'different value')} in {count(present, 'row')}"
-    if (distinct > _FEW and (distinct > 0.4 * present or words > 5)) or distinct == present >= _FEW / 2:
+    if (distinct > FEW and (distinct > 0.4 * present or words > 5)) or distinct == present >= FEW / 2:
         if words > 1.5 or distinct < 0.95 * present:
             return "text", f"it is free text ({spread})"
         return "identifier", f"it is an identifier ({spread})"
-    if _ID_NAME.search(column.name) and (distinct > _FEW or distinct == present):
+    if ID_NAME.search(column.name) and (distinct > FEW or distinct == present):
         return "identifier", f"it is an identifier ({spread})"
     return "category", ""
 
@@ -122,11 +122,11 @@ def _guess_number(column: Column) -> tuple[ColumnType, str]:
         return "text", "it is empty"
     if np.any(head % 1 > 0):
         return "number", ""
-    if _ID_NAME.search(column.name):
-        if (distinct := column.distinct) > _FEW or distinct == column.present:
+    if ID_NAME.search(column.name):
+        if (distinct := column.distinct) > FEW or distinct == column.present:
             return "identifier", f"it is an identifier ({count(distinct, 'different value')})"
         return "category", ""
-    counts_up = len(values) >= _FEW / 2 and np.all(np.diff(head) > 0) and np.all(np.diff(values) > 0)
+    counts_up = len(values) >= FEW / 2 and np.all(np.diff(head) > 0) and np.all(np.diff(values) > 0)
     if counts_up and _COUNTER_NAME.fullmatch(column.name):
         from_one = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
         if from_one or column.name != "column_1":

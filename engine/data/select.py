@@ -137,18 +137,22 @@ def _gather(source: Source, column: Column, kind: Kind, notes: list[str], needed
         notes.append(unit_note(name, first.unit))
     if (test := source.test) is None:
         return [first]
-    if not (source.has_header and test.has_header) and len(test.columns) == len(source.columns):
-        other = test.columns[list(source.by_name).index(name)]
-    elif test.has_header and (alike := [c for c in test.columns if roles.loose(c.name) == roles.loose(name)]):
-        other = test.by_name.get(name, alike[0])
-    elif needed:
-        raise UserError(f"The test set, {test.name}, has no column {quote(name)}.")
-    else:
+    if (other := counterpart(source, test, name)) is None:
+        if needed:
+            raise UserError(f"The test set, {test.name}, has no column {quote(name)}.")
         other = Column.of_labels(name, [""] * len(test))
     second = (other.with_na() if NA in first.labels else other).as_kind(kind).settled()
     second.require_unit(first.unit)
     notes += [f"In {test.name}, {note}" for note in stray_note(test, second)]
     return [first, second]
+
+
+def counterpart(source: Source, test: Source, name: str) -> Column | None:
+    """The test set's column for one of the source's: by name, or by position where either has no names."""
+    if not (source.has_header and test.has_header) and len(test.columns) == len(source.columns):
+        return test.columns[list(source.by_name).index(name)]
+    alike = [column for column in test.columns if roles.loose(column.name) == roles.loose(name)]
+    return test.by_name.get(name, alike[0]) if test.has_header and alike else None
 
 
 def _joined(parts: list[Column]) -> Column:

@@ -1,5 +1,6 @@
 """Data as it was read, before any choice of target, split or scaling. All of it pickles."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -37,6 +38,10 @@ class Source:
     """Each image's path inside its folder."""
     lines: np.ndarray | None = None
     """Each row's number in its file, as a spreadsheet shows it. None when they run from 1."""
+    places: Mapping[str, int] = field(default_factory=dict)
+    """Where each of a table's columns stands in its file."""
+    abridged: bool = False
+    """Columns of numbers may have been parsed without keeping their text."""
     sides: np.ndarray | None = None
     """TRAIN, VALIDATION or TEST for each row, where the data comes already split."""
     target: tuple[str, ...] = ()

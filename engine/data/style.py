@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from engine.data.cells import MISSING, Cells, Conventions
-from engine.data.column import Column
+from engine.data.column import LOSES_DIGITS, Column
 from engine.data.kinds import type_columns
-from engine.data.numerals import EITHER_MARK, LOSES_DIGITS, MARKS, only_slips, plainly
+from engine.data.numerals import EITHER_MARK, MARKS, only_slips, plainly
 from engine.data.progress import silent
 
 
@@ -27,24 +27,13 @@ def find_style(first: pl.DataFrame, conventions: Conventions) -> Style:
         return Style()
     cells = pl.concat(first.get_columns(), rechunk=True).fill_null("")
     clear = _clear_columns(cells, first.width, conventions)
-    versions = _versions(cells, first.width)
     others = {str(place): Cells(first[:, int(place)]) for place in np.flatnonzero(~np.any(list(clear.values()), 0))}
     typed = type_columns(others, conventions, [], silent) if others else []
     mark = conventions.choice(list(MARKS)) or "point"
     numeric = [int(column.name) for column in typed if _is_plain(column, others[column.name].text, mark)]
     gaps = cells.filter(cells.is_in(MISSING[1:])).mode().sort()
-    plain = frozenset(numeric + np.flatnonzero(clear[mark]).tolist()) - versions
+    plain = frozenset(numeric + np.flatnonzero(clear[mark]).tolist())
     return Style(plain, mark, gaps[0] if len(gaps) else "")
-
-
-def _versions(cells: pl.Series, width: int) -> set[int]:
-    """The columns whose values repeat, with the likes of 1.10 beside 1.2. Only their text tells 1.10 from 1.1."""
-    padded, short = [
-        cells.str.contains(rf"^[0-9]+[.,]{fraction}$").to_numpy().reshape(width, -1).any(1)
-        for fraction in ("[1-9]0", "[1-9]")
-    ]
-    rows = len(cells) // width
-    return {at for at in np.flatnonzero(padded & short).tolist() if 2 * cells.slice(at * rows, rows).n_unique() <= rows}
 
 
 def _clear_columns(cells: pl.Series, width: int, conventions: Conventions) -> dict[str, np.ndarray]:

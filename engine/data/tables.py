@@ -57,6 +57,7 @@ def assemble(
         name,
         tuple(columns),
         lines=lines,
+        places=dict(zip(titles, used, strict=True)),
         has_header=layout.header is not None,
         date_order="day_first" if order == "day_first" else "month_first" if order else "auto",
         decimal="point" if mark == "point" else "comma" if mark else "auto",
