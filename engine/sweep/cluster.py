@@ -4,6 +4,7 @@ import logging
 import pickle
 import time
 from concurrent.futures import Future
+from itertools import count
 
 from engine import __version__
 from engine.data.words import quote
@@ -37,6 +38,7 @@ class Cluster(Workers):
         except Exception as error:
             cause = "" if isinstance(error, OSError) else f" ({error})"
             raise UserError(f"No Dask scheduler answers at {address}{cause}.") from None
+        self._annotate, self._turns = dask.annotate, count()
         self._executor = self._client.get_executor(pure=False)
         # As a task and not scattered: the scheduler then keeps the data, and can make good the loss of any worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
@@ -46,7 +48,8 @@ class Cluster(Workers):
 
     def submit(self, trial: Trial) -> Future[Outcome]:
         self._require_contact()
-        return self._executor.submit(_run, self._study, trial)
+        with self._annotate(priority=-next(self._turns)):  # Dask would take the latest of a burst first.
+            return self._executor.submit(_run, self._study, trial)
 
     def obstacle(self) -> str | None:
         self._require_contact()
