@@ -1,18 +1,27 @@
 """What every backend offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from engine.ir.instructions import Program
-from engine.ir.memory import ALIGNMENT
 from engine.ir.values import Value
 from engine.machine import free_memory
 
 Array = Any
+LINE = 64
+"""The bytes in a line of the processor's cache."""
+
+
+def aligned(count: int, dtype: DTypeLike, make: Callable[..., np.ndarray] = np.empty) -> np.ndarray:
+    padded = make(count + LINE // np.dtype(dtype).itemsize, dtype)
+    return padded[-padded.ctypes.data % LINE // padded.itemsize :][:count]
+
+
 """An array on the device: NumPy's, or CuPy's."""
 
 NO_KNOBS = np.empty((0, 0))
@@ -71,9 +80,7 @@ class Device(ABC):
 
     def zeros(self, count: int) -> Array:
         """A flat array that starts on a cache line."""
-        padded = np.zeros(count + ALIGNMENT, self.dtype)
-        skip = -padded.ctypes.data % 64 // padded.itemsize
-        return padded[skip : skip + count]
+        return aligned(count, self.dtype, np.zeros)
 
     def put(self, array: np.ndarray) -> Array:
         """The array on the device. May share memory with the original."""

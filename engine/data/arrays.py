@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 from threading import Lock
 from tokenize import TokenError
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from engine.data.column import Column
 from engine.data.encoder import numbered
 from engine.data.image_arrays import as_images
 from engine.data.limits import check_size, check_width
+from engine.data.passes import by_columns, storage, turn
 from engine.data.progress import Progress
 from engine.data.source import TEST, TRAIN, VALIDATION, Source
 from engine.data.threads import ahead, each, watched
@@ -26,14 +28,21 @@ from engine.machine import require_room
 
 _SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 _MAX_BYTES = 8 << 30
-_STRETCH, _TILE = 500_000, 125_000
-"""Values that are read at a time, and that are turned from rows to columns within the processor's cache."""
+_STRETCH = 1_000_000
+"""Values that are read at a time. With fewer, threads spend their time waiting for each other."""
+
+
+class _Array(NamedTuple):
+    values: np.ndarray
+    finite: bool = False
+    """It has been seen to hold no gap and no infinity."""
 
 
 def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
-    arrays = _load(path, progress)
-    if len(arrays) == 1:
-        arrays = {"x": next(iter(arrays.values()))}
+    loaded = _load(path, progress)
+    if len(loaded) == 1:
+        loaded = {"x": next(iter(loaded.values()))}
+    arrays = {key: array.values for key, array in loaded.items()}
     endings = [ending for ending in _SIDES if f"x{ending}" in arrays]
     if not endings:
         raise UserError(f'{path.name} should hold arrays named "x" and "y", but has {names(list(arrays)) or "none"}.')
@@ -52,12 +61,12 @@ def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
             raise UserError(f'The "{stem}" arrays in {path.name} have rows of different shapes.')
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    x = joined("x")
+    x, finite = joined("x"), all(loaded[f"x{ending}"].finite for ending in endings)
     targets, are_classes = _targets(joined("y"), path.name, progress) if labelled else ([], False)
     sides = np.repeat(np.array([_SIDES[end] for end in endings], np.int8), [len(arrays[f"x{end}"]) for end in endings])
     return Source(
         path.name,
-        (*(_columns("x", x, path.name, progress) if x.ndim <= 2 else ()), *targets),
+        (*(_columns("x", _Array(x, finite), path.name, progress) if x.ndim <= 2 else ()), *targets),
         images=as_images(x, channels, path.name, progress) if x.ndim > 2 else None,
         sides=sides if len(endings) > 1 else None,
         target=tuple(column.name for column in targets),
@@ -67,12 +76,12 @@ def read_arrays(path: Path, channels: str, progress: Progress) -> Source:
     )
 
 
-def _load(path: Path, progress: Progress) -> dict[str, np.ndarray]:
+def _load(path: Path, progress: Progress) -> dict[str, _Array]:
     try:
         loaded = np.load(path, allow_pickle=False, mmap_mode="r")
         if isinstance(loaded, np.ndarray):
             check_size(loaded.size, path.name, each=loaded.itemsize)
-            return {"x": loaded if loaded.ndim == 2 else np.array(loaded)}  # A table is copied into columns.
+            return {"x": _Array(loaded if loaded.ndim == 2 else np.array(loaded))}  # A table is copied into columns.
         with loaded:
             if (size := sum(entry.file_size for entry in loaded.zip.infolist())) > _MAX_BYTES:
                 raise UserError(f"{path.name} unpacks to more than the limit of {_MAX_BYTES >> 30} GB.")
@@ -87,58 +96,70 @@ def _load(path: Path, progress: Progress) -> dict[str, np.ndarray]:
         raise UserError(f"{path.name} is not a NumPy file, or is damaged.") from None
 
 
-def _array(archive: zipfile.ZipFile, member: str, name: str, progress: Progress) -> np.ndarray:
+def _array(archive: zipfile.ZipFile, member: str, name: str, progress: Progress) -> _Array:
     if member.lower().startswith("x"):
         with closing(Member(archive, member)) as file:
             if (table := _large_table(file, name, progress)) is not None:
                 return table
     with closing(Member(archive, member)) as file:
-        return watched(lambda: np.lib.format.read_array(file, allow_pickle=False), f"Reading {name}", progress)
+        return _Array(watched(lambda: np.lib.format.read_array(file, allow_pickle=False), f"Reading {name}", progress))
 
 
-def _large_table(file: Member, name: str, progress: Progress) -> np.ndarray | None:
+def _large_table(file: Member, name: str, progress: Progress) -> _Array | None:
     """It is turned into columns as it unpacks, and so never held twice. None for any other array."""
     if np.lib.format.read_magic(file) != (1, 0):
         return None
-    shape, by_columns, dtype = np.lib.format.read_array_header_1_0(file)
-    if len(shape) != 2 or math.prod(shape) <= _STRETCH or dtype.kind not in "biuf" or by_columns:
+    shape, is_fortran, dtype = np.lib.format.read_array_header_1_0(file)
+    if len(shape) != 2 or math.prod(shape) <= _STRETCH or dtype.kind not in "biuf" or is_fortran:
         return None
 
     def next_rows(_: int, rows: int) -> np.ndarray:
         return np.frombuffer(file.read(rows * shape[1] * dtype.itemsize), dtype).reshape(rows, shape[1])
 
-    return _turned(next_rows, shape, name, progress)
+    return _turned(next_rows, shape, dtype, name, progress)
 
 
-def _turned(fetch: Callable[[int, int], np.ndarray], shape: Shape, name: str, progress: Progress) -> np.ndarray:
-    """A table of float64 that is stored column by column. `fetch(start, rows)` is asked for its rows in order."""
+def _turned(
+    fetch: Callable[[int, int], np.ndarray], shape: Shape, dtype: np.dtype, name: str, progress: Progress
+) -> _Array:
+    """A table that is stored column by column. `fetch(start, rows)` is asked for its rows in order."""
     check_size(math.prod(shape), name)
-    table, step, tile = np.empty(shape, order="F"), _STRETCH // shape[1] + 1, max(16, _TILE // shape[1])
+    table, step = by_columns(shape[0], shape[1], storage(dtype)), (_STRETCH // shape[1] | 63) + 1
     starts, fetching = range(0, len(table), step), Lock()
-    unfetched = iter(starts)
+    unfetched, finite = iter(starts), True
 
-    def turn(_: int) -> float:
+    def fill(_: int) -> float:
+        nonlocal finite
         with fetching:  # Each thread fetches its own rows, so that they are in its cache.
             start = next(unfetched)
-            rows = table[start : start + step]
-            part = fetch(start, len(rows))
-        for at in range(0, len(part), tile):
-            rows[at : at + tile] = part[at : at + tile]
+            part = fetch(start, min(step, len(table) - start))
+        turn(part := part.astype(table.dtype, copy=False), table, start)
+        if finite and part.dtype.kind == "f" and not np.isfinite(part).all():
+            finite = False
         return start / len(table)
 
-    for share in ahead(turn, starts, len(starts)):
+    for share in ahead(fill, starts, len(starts)):
         progress(f"Reading {name}", share)
-    return table
+    return _Array(table, finite)
 
 
-def _columns(stem: str, values: np.ndarray, name: str, progress: Progress) -> list[Column]:
+def _columns(stem: str, array: _Array, name: str, progress: Progress) -> list[Column]:
+    values, finite = array
     width = math.prod(values.shape[1:])
     check_width(width, f'"{stem}" in {name}')
     table = given = values.reshape(len(values), width)
-    if not (given.flags.f_contiguous and given.flags.writeable and given.dtype == np.float64):
-        table = _turned(lambda start, rows: given[start : start + rows], given.shape, name, progress)
+    if not (given.strides[0] == given.itemsize and given.flags.writeable and given.dtype == storage(given.dtype)):
+        table, finite = _turned(
+            lambda start, rows: given[start : start + rows], given.shape, given.dtype, name, progress
+        )
     named = list(zip(numbered(stem, width), table.T, strict=True))
-    return each(lambda column: Column.of_numbers(*column), named, len(table), "Reading the columns", progress)
+    return each(
+        lambda column: Column.of_numbers(*column, finite=finite),
+        named,
+        len(table) * (not finite),
+        "Reading the columns",
+        progress,
+    )
 
 
 def _targets(y: np.ndarray, name: str, progress: Progress) -> tuple[list[Column], bool]:
@@ -151,4 +172,4 @@ def _targets(y: np.ndarray, name: str, progress: Progress) -> tuple[list[Column]
         raise UserError(f'"y" in {name} should hold numbers or one label a row, not {y.dtype}.')
     if y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all() and y.any(axis=0).all():
         return [Column.of_numbers("y", y.argmax(axis=1))], True
-    return _columns("y", y, name, progress), False
+    return _columns("y", _Array(y), name, progress), False

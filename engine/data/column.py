@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from engine.data.passes import numbered, storage
 from engine.data.units import same_unit
 from engine.data.words import number_text, quote
 from engine.errors import UserError
@@ -37,25 +38,26 @@ class Column:
     name: str
     kind: Kind
     numbers: np.ndarray | None = None
-    """float64, NaN for a gap or a stray word. Dates are days since 1970."""
+    """float64 or an array's own narrower type, with NaN for a gap or a stray word. Dates are days since 1970."""
     codes: np.ndarray | None = None
     """int32 places in `labels`, or −1. A column of numbers keeps only the text that its numbers cannot give back."""
     labels: tuple[str, ...] = ()
     doubt: Doubt | None = None
-    complete: bool = False
-    """It is known to have no gaps."""
+    missing: int | None = None
+    """How many gaps it has, if they have been counted."""
     unit: str = ""
     """The unit or currency that its numbers were written with."""
     written: "pl.Series | None" = None
     """The cells, where they were read as text and may say more as categories: 007, 1.10, NA."""
 
     @classmethod
-    def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number") -> "Column":
-        numbers = np.ascontiguousarray(values, dtype=np.float64)
-        if np.isfinite(numbers).all():
-            return cls(name, kind, numbers, complete=True)
-        if not (infinite := np.isinf(numbers)).any():
-            return cls(name, kind, numbers)
+    def of_numbers(cls, name: str, values: np.ndarray, kind: Kind = "number", finite: bool = False) -> "Column":
+        """With `finite`, all the values are known to be."""
+        numbers = np.ascontiguousarray(values, values.dtype if values.dtype == np.float64 else storage(values.dtype))
+        finite = finite or numbers.dtype.kind != "f"
+        missing = 0 if finite else len(numbers) - int(np.count_nonzero(np.isfinite(numbers)))
+        if not missing or not (infinite := np.isinf(numbers)).any():
+            return cls(name, kind, numbers, missing=missing)
         return cls(name, kind, np.where(infinite, np.nan, numbers), infinite.astype(np.int32) - 1, ("inf",))
 
     @classmethod
@@ -69,29 +71,34 @@ class Column:
         return cls(name, "category", None, codes, tuple(map(str, labels)))
 
     def __len__(self) -> int:
-        return len(self.stored)
+        return len(self.packed)
 
     @property
-    def stored(self) -> np.ndarray:
-        """The form that the column's kind uses."""
+    def packed(self) -> np.ndarray:
+        """The form that the column's kind uses, as it is held. Numbers may be too narrow to reckon with."""
         values = self.codes if self.kind == "category" else self.numbers
         assert values is not None
         return values
 
     @property
+    def stored(self) -> np.ndarray:
+        """Codes for categories, and otherwise float64."""
+        return self.packed if self.kind == "category" else self.packed.astype(np.float64, copy=False)
+
+    @property
     def gaps(self) -> np.ndarray:
-        if self.complete:
+        if self.missing == 0:
             return np.zeros(len(self), bool)
-        return self.stored < 0 if self.kind == "category" else np.isnan(self.stored)
+        return self.stored < 0 if self.kind == "category" else np.isnan(self.packed)
 
     @property
     def present(self) -> int:
         """How many rows have a value."""
-        return len(self) - (0 if self.complete else int(np.count_nonzero(self.gaps)))
+        return len(self) - (int(np.count_nonzero(self.gaps)) if self.missing is None else self.missing)
 
     @property
     def distinct(self) -> int:
-        return len(self.labels) if self.kind == "category" else len(np.unique(self.stored[~self.gaps]))
+        return len(self.labels) if self.kind == "category" else len(np.unique(self.packed[~self.gaps]))
 
     def commonest(self, most: int) -> tuple[tuple[str, ...], np.ndarray]:
         """Labels and their counts. They keep their own order if all are given."""
@@ -113,7 +120,7 @@ class Column:
         """One cell as it was written, or "" for a gap."""
         if self.codes is not None and self.codes[row] >= 0:
             return self.labels[self.codes[row]]
-        if self.kind == "category" or np.isnan(value := float(self.stored[row])):
+        if self.kind == "category" or np.isnan(value := float(self.packed[row])):
             return ""
         return self.value_text(value)
 
@@ -144,6 +151,7 @@ class Column:
             self,
             numbers=None if self.numbers is None else self.numbers[rows],
             codes=None if self.codes is None else self.codes[rows],
+            missing=0 if self.missing == 0 else None,
             written=None if self.written is None else self.written.gather(rows),
         )
 
@@ -207,13 +215,6 @@ class Column:
 
 def _ranks(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The different numbers in rising order, and each row's place among them, or −1 for NaN."""
-    if (
-        len(numbers)
-        and 0 <= numbers.min() <= numbers.max() < 2**16
-        and ((whole := numbers.astype(np.intp)) == numbers).all()
-    ):
-        seen = np.bincount(whole) > 0  # Classes are mostly small whole numbers, which need no sorting.
-        return np.flatnonzero(seen).astype(np.float64), (np.cumsum(seen, dtype=np.int32) - 1).take(whole)
-    present, codes = ~np.isnan(numbers), np.full(len(numbers), -1, np.int32)
-    values, codes[present] = np.unique(numbers[present], return_inverse=True)
-    return values, codes
+    places, firsts = numbered(numbers)
+    values, ranks = np.unique(numbers[firsts], return_inverse=True)
+    return values[~np.isnan(values)], np.where(np.isnan(values)[ranks], -1, ranks).astype(np.int32).take(places)

@@ -13,7 +13,7 @@ Point = Sequence[float | str]
 
 def point_at(columns: Sequence[Column], row: int) -> list[float | str]:
     def cell(column: Column) -> float | str:
-        value = float(column.stored[row])
+        value = float(column.packed[row])
         return column.text(row) if column.kind == "category" or np.isnan(value) else value
 
     return [cell(column) for column in columns]

@@ -10,6 +10,7 @@ from engine.data.column import Column
 from engine.data.depths import WHITES
 from engine.data.encoder import Coding, Encoder, Pixels
 from engine.data.painted import painted_classes
+from engine.data.passes import measure
 from engine.data.progress import Progress
 from engine.data.select import Selection
 from engine.data.source import Source
@@ -29,11 +30,13 @@ _MAX_NOTES = 30
 def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: TargetUse, progress: Progress) -> Encoder:
     source = selection.source
     standardize = settings.scale == "standardize" or (settings.scale == "auto" and source.form != "generated")
+    trains = np.zeros(len(selection), bool)
+    trains[train] = True
 
     def coding_of(column: Column) -> Coding:
         if column.kind == "category":
             return _categories(column, train)
-        return _numbers(column, train, standardize, keep_flags=settings.scale == "auto")
+        return _numbers(column, trains, standardize, keep_flags=settings.scale == "auto")
 
     inputs = each(coding_of, selection.features, len(train), "Measuring the columns", progress)
     features = [(feature, coding.name) for coding in inputs for feature in coding.features]
@@ -64,7 +67,7 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
         schema = replace(schema, y_shape=(len(classes),), classes=classes)
     else:
         scaled = standardize and use.scalable and not use.classes
-        outputs = [_numbers(column, train, scaled, keep_flags=True) for column in selection.target]
+        outputs = [_numbers(column, trains, scaled, keep_flags=True) for column in selection.target]
         schema = replace(schema, y_shape=(len(outputs),) if outputs else None)
     return Encoder(
         schema,
@@ -81,24 +84,16 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
     )
 
 
-def _numbers(column: Column, train: np.ndarray, standardize: bool, keep_flags: bool) -> Coding:
-    values = column.stored.take(train, mode="clip")  # Spares the check of bounds.
-    if np.isnan(low := values.min()):
-        values = values[~np.isnan(values)]
-        if not len(values):
-            return Coding(column.name, column.kind)
-        low = values.min()
-    high = values.max()
+def _numbers(column: Column, trains: np.ndarray, standardize: bool, keep_flags: bool) -> Coding:
+    if (found := measure(column.packed, trains)) is None:
+        return Coding(column.name, column.kind)
+    low, high, mean = found.low, found.high, found.mean
     if max(-low, high) > 1e38:
         raise UserError(f"{quote(column.name)} holds {max(low, high, key=abs):g}, which is too large to use.")
-    mean = float(values.mean())
-    coding = Coding(column.name, column.kind, fill=mean, low=float(low), high=float(high), unit=column.unit)
-    is_flag = keep_flags and low in (0, 1) and high in (0, 1) and bool(((values == 0) | (values == 1)).all())
-    if not standardize or is_flag:
+    coding = Coding(column.name, column.kind, fill=mean, low=low, high=high, unit=column.unit)
+    if not standardize or (keep_flags and found.are_flags):
         return coding
-    values -= mean
-    spread = float(np.sqrt(np.einsum("i,i->", values, values) / len(values)))
-    return replace(coding, center=mean, scale=spread if low < high and spread > 0 else 1.0)
+    return replace(coding, center=mean, scale=found.spread or 1.0)
 
 
 def _categories(column: Column, train: np.ndarray) -> Coding:

@@ -29,8 +29,8 @@ _GROUP_NAME = re.compile(
 
 def some_values(column: Column) -> np.ndarray:
     """The different numbers in a column, or in a sample of a long one."""
-    present = column.stored if column.complete else column.stored[~column.gaps]
-    return np.unique(present[:: len(present) // SAMPLE + 1])
+    present = column.packed if column.missing == 0 else column.packed[~column.gaps]
+    return np.unique(present[:: len(present) // SAMPLE + 1]).astype(np.float64)
 
 
 def are_few(values: np.ndarray, rows: int) -> bool:
@@ -41,7 +41,7 @@ def are_few(values: np.ndarray, rows: int) -> bool:
 def likely_task(column: Column, source: Source) -> Literal["classes", "values"]:
     if column.kind == "category" or (source.labelled_classes and column.name in source.target):
         return "classes"
-    whole = column.kind == "number" and not np.any(column.stored[:100] % 1 > 0)
+    whole = column.kind == "number" and not np.any(column.packed[:100] % 1 > 0)
     return "classes" if whole and are_few(some_values(column), column.present) else "values"
 
 
@@ -72,7 +72,7 @@ def best_named(file: str, names: Sequence[str]) -> int | None:
 def _varies(column: Column) -> bool:
     if column.kind == "category":
         return column.distinct > 1
-    return any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in (column.stored[:100], column.stored))
+    return any(np.fmin.reduce(values) < np.fmax.reduce(values) for values in (column.packed[:100], column.packed))
 
 
 def _words(name: str) -> list[str]:

@@ -1,15 +1,16 @@
 """Which rows train, validate and test, and the folds of a cross-validation."""
 
-import hashlib
 import json
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
 
 import numpy as np
+from xxhash import xxh3_128
 
 from engine.data import split
 from engine.data.erased import erased_rows
+from engine.data.passes import row_hashes
 from engine.data.progress import Progress
 from engine.data.select import Selection
 from engine.data.source import TEST, TRAIN, UNUSED, VALIDATION
@@ -42,7 +43,7 @@ class Plan:
     notes: tuple[str, ...]
 
     def fingerprint(self, *sides: np.ndarray) -> str:
-        digest = hashlib.sha256(self.content)
+        digest = xxh3_128(self.content)
         for rows in sides:
             digest.update(np.ascontiguousarray(rows, "<i8").data)
             digest.update(b"\xff" * 8)
@@ -75,13 +76,13 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     rows, notes = len(selection), list[str]()
     strata = split.strata_of(selection.target, rows)
     seed = settings.split_seed if settings.split == "random" else None
+    hashes = selection.image_hashes
+    if hashes is None:
+        hashes = row_hashes([column.packed for column in selection.features], rows, progress)
+    progress("Splitting", None)
     # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
     usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
     early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
-    hashes = selection.image_hashes
-    if hashes is None:
-        hashes = split.row_hashes(selection.features, rows, progress)
-    progress("Splitting", None)
     content = aside(partial(_content, selection, hashes), rows)
     copies = None if selection.source.form == "generated" else split.copies(hashes, selection.features)
     groups = _groups(selection)
@@ -93,11 +94,11 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     validation = 0.0 if (sides == VALIDATION).any() else settings.validation
     if test + validation >= 1:
         raise UserError('"validation" and "test" together leave no rows to train on.')
-    free = np.flatnonzero(sides == TRAIN)
-    if not len(free):
+    free = sides == TRAIN if selection.sides is not None else slice(None)
+    if not (available := len(sides[free])):
         raise UserError(f"{selection.source.name} has no training rows that are not also in its test set.")
-    if (test or validation) and len(free) < MIN_ROWS_TO_SPLIT:
-        notes.append(f"With only {count(len(free), 'row')}, there are too few to split: all of them train.")
+    if (test or validation) and available < MIN_ROWS_TO_SPLIT:
+        notes.append(f"With only {count(available, 'row')}, there are too few to split: all of them train.")
     elif test or validation:
         if usual and units is None:
             drawn = early()
@@ -108,7 +109,7 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
             raise UserError(f"There are too few {name} to keep some aside.")
         sides[free] = drawn
         if copies is not None:
-            repeats = count(rows - int(copies.max()) - 1, "row")
+            repeats = count(int(np.count_nonzero(copies != np.arange(rows))), "row")
             notes.append(f"Copies stay on one side of the split: {repeats} with the same features as another.")
         if selection.group is not None and groups is not None:
             total = count(len(np.unique(groups)), "group")
@@ -149,7 +150,7 @@ def _content(selection: Selection, hashes: np.ndarray) -> bytes:
     columns = selection.features + selection.target
     described = [(column.name, column.kind, column.labels * (column.kind == "category")) for column in columns]
     shape = () if selection.images is None else selection.images.shape
-    digest = hashlib.sha256(json.dumps([described, shape]).encode())
+    digest = xxh3_128(json.dumps([described, shape]).encode())
     digest.update(hashes.data)
-    digest.update(split.row_hashes(selection.target, len(hashes)).data)
+    digest.update(row_hashes([column.packed for column in selection.target], len(hashes)).data)
     return digest.digest()

@@ -15,7 +15,6 @@ from engine.data.progress import Progress, silent
 from engine.data.read import read
 from engine.data.select import Selection, select
 from engine.data.source import Source
-from engine.data.threads import aside
 from engine.data.transform import category_codes, matrix
 from engine.data.words import names, quote
 from engine.errors import UserError
@@ -112,7 +111,6 @@ def _build(
     dtype: DTypeLike,
     progress: Progress,
 ) -> Dataset:
-    digest = aside(lambda: rows.fingerprint(*sides), len(selection))
     if selection.images is None:
         x = matrix(encoder.inputs, selection.features, dtype, progress)
     else:
@@ -123,7 +121,7 @@ def _build(
     elif encoder.outputs:
         y = matrix(encoder.outputs, selection.target, dtype)
     # A run keeps the scaling that it began with, so another choice of scaling has to be other data.
-    fingerprint = digest() + f"+{settings.scale}" * (settings.scale != "auto")
+    fingerprint = rows.fingerprint(*sides) + f"+{settings.scale}" * (settings.scale != "auto")
     plotted = selection.features + selection.target if 0 < len(selection.features) <= 2 else ()
     dataset = retouched(Dataset(x, y, *sides, encoder, fingerprint, plotted=plotted), settings, rows.erased)
     notes = (*selection.notes, *describe(dataset.encoder, selection.features), *rows.notes, *dataset.notes)

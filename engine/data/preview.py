@@ -7,6 +7,7 @@ import numpy as np
 
 from engine.data import guesses, roles
 from engine.data.column import Column
+from engine.data.passes import histogram, measure
 from engine.data.progress import Progress, silent
 from engine.data.read import read
 from engine.data.select import stray_note
@@ -17,7 +18,6 @@ from engine.ir.schema import Shape
 from engine.nodes.source import ColumnType, DataSettings
 
 FIRST_ROWS, BINS, COMMONEST, THUMBNAILS = 50, 20, 20, 48
-_CACHED = 62_500
 
 
 @dataclass(frozen=True)
@@ -119,11 +119,10 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
         summary = ", ".join(labels[:6]) + ", …" * (distinct > 6)
     else:
         values, counts = guesses.some_values(column), np.empty(0, np.int64)
-        if distinct := len(values):
-            present = column.stored if column.complete else column.stored[~column.gaps]
-            low, high = float(present.min()), float(present.max())
-            counts, edges = _histogram(present, low, high, guesses.are_few(values, len(present)))
-            summary = column.range_text(low, high)
+        distinct = len(values)
+        if found := measure(column.packed):
+            counts, edges = _histogram(column.packed, found.low, found.high, guesses.are_few(values, found.count))
+            summary = column.range_text(found.low, found.high)
     return ColumnPreview(
         name=column.name,
         type=role.type,
@@ -142,18 +141,13 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
     )
 
 
-def _histogram(present: np.ndarray, low: float, high: float, are_codes: bool) -> tuple[np.ndarray, np.ndarray]:
+def _histogram(values: np.ndarray, low: float, high: float, are_codes: bool) -> tuple[np.ndarray, np.ndarray]:
     """Counts and edges. `np.histogram` is slower, and refuses a very narrow range."""
     reach = max(high - low, abs(high) * 1e-9) or 1.0
     bins, start, end = (
         (int(high - low) + 1, low - 0.5, high + 0.5) if are_codes and reach < BINS else (BINS, low, low + reach)
     )
-    counts = np.zeros(bins, np.int64)
-    for at in range(0, len(present), _CACHED):
-        places = present[at : at + _CACHED] - start
-        places *= bins / (end - start)
-        counts += np.bincount(places.astype(np.int64).clip(0, bins - 1), minlength=bins)
-    return counts, np.linspace(start, end, bins + 1)
+    return histogram(values, start, end, bins), np.linspace(start, end, bins + 1)
 
 
 def _spread_over(label: Column | None, rows: int) -> np.ndarray:

@@ -17,7 +17,7 @@ Result = TypeVar("Result")
 THREADS = min(os.cpu_count() or 1, 4)
 """More would wait for memory, and each holds a block of the data."""
 _POLL = 0.05
-_LONG = 50_000
+LONG = 50_000
 """The rows from which an operation on a column outlasts a handover of the GIL."""
 
 
@@ -41,7 +41,7 @@ def each(
     """`work` for each item, in threads if the table has many `rows`."""
     results = list[Result]()
     progress(step, 0.0)
-    for result in ahead(work, items, len(items)) if rows >= _LONG else map(work, items):
+    for result in ahead(work, items, len(items)) if rows >= LONG else map(work, items):
         results.append(result)
         progress(step, len(results) / len(items))
     return results
@@ -63,7 +63,7 @@ def _started(work: Callable[[], Result]) -> Future[Result]:
 
 def aside(work: Callable[[], Result], rows: int) -> Callable[[], Result]:
     """A function that gives the result. For many `rows`, the work begins at once."""
-    return _started(work).result if rows >= _LONG else work
+    return _started(work).result if rows >= LONG else work
 
 
 @dataclass

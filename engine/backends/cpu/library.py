@@ -11,6 +11,7 @@ import llvmlite
 import llvmlite.binding as llvm
 import platformdirs
 
+from engine.backends import passes
 from engine.backends.cpu.kernels import batches, dots, pooling, product, runner, sparse, sums  # noqa: F401
 from engine.backends.cpu.kernels.code import KERNELS, Kernel
 from engine.backends.cpu.kernels.machine import Machine
@@ -47,8 +48,8 @@ def compile_object(machine: Machine, text: str) -> bytes:
     # The kernels are already vectorised and unrolled as they should be.
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
     tuning.loop_unrolling = tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
-    passes = llvm.create_pass_builder(target, tuning)
-    passes.getModulePassManager().run(module, passes)
+    builder = llvm.create_pass_builder(target, tuning)
+    builder.getModulePassManager().run(module, builder)
     return target.emit_object(module)
 
 
@@ -65,7 +66,10 @@ class Library:
 
     def __init__(self, machine: Machine, root: Path) -> None:
         self.machine = machine
-        sources = [*sorted(Path(runner.__file__).parent.glob("*.py")), Path(random.__file__), Path(__file__)]
+        sources = [
+            *sorted(Path(runner.__file__).parent.glob("*.py")),
+            *map(Path, (random.__file__, passes.__file__, __file__)),
+        ]
         identity = b"".join(path.read_bytes() for path in sources) + repr((machine, llvmlite.__version__)).encode()
         self.folder = root / _digest(identity).hex()
         self._objects: dict[str, bytes] = {}

@@ -8,7 +8,8 @@ import pytest
 
 from engine.backends.cpu import library
 from engine.backends.cpu.device import CpuDevice
-from engine.backends.cpu.kernels.code import KERNELS
+from engine.backends.cpu.kernels import columns, orders
+from engine.backends.cpu.kernels.code import KERNELS, Kernel
 from engine.backends.cpu.kernels.machine import Machine, host
 from engine.backends.cpu.library import Library, library_for
 from engine.graph.analysis import Analysis
@@ -79,6 +80,7 @@ def test_the_kernels_compile_for_arm():
         library.llvm.Target.from_triple(arm.triple)
     except RuntimeError:
         pytest.skip("this LLVM has no ARM back end")
-    for source in ["lead", "follow", *KERNELS, FORMULAS["gelu_back"], FORMULAS["sine"]]:
+    passes = [found for module in (columns, orders) for found in vars(module).values() if isinstance(found, Kernel)]
+    for source in ["lead", "follow", *KERNELS, *passes, FORMULAS["gelu_back"], FORMULAS["sine"]]:
         elf = library.compile_object(arm, library._recipe(source)[1](arm))
         assert int.from_bytes(elf[18:20], "little") == 183

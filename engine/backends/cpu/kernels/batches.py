@@ -26,7 +26,7 @@ INTEGER_TYPES = {np.dtype(np.uint8): 1, np.dtype(np.uint16): 2}
 """A source of data is two words: an array's `id`, and the number of its type here, or 0 for the machine's own."""
 
 
-def _turn(
+def transposed(
     code: Code, first: Term, last: Term, out: Pointer, pitch: Term, rows: Term, row: Callable[[Term], Pointer]
 ) -> None:
     """out[column, r] = row(r)[column], for the columns from `first` to `last`."""
@@ -34,12 +34,12 @@ def _turn(
         if shape == 0:
             for column in code.range(first, last):
                 for number in code.range(0, rows):
-                    out[column * pitch + number] = row(number)[column].to(code.real)
+                    out[column * pitch + number] = row(number)[column].to(out.element)
         elif shape == 1:
             for number in code.range(0, rows):
                 start = row(number)
                 for column in code.range(first, last):
-                    out[column * pitch + number] = start[column].to(code.real)
+                    out[column * pitch + number] = start[column].to(out.element)
         else:
             _turn_squares(code, first, last, out, pitch, rows, row)
 
@@ -48,7 +48,7 @@ def _turn_squares(
     code: Code, first: Term, last: Term, out: Pointer, pitch: Term, rows: Term, row: Callable[[Term], Pointer]
 ) -> None:
     lanes = code.lanes
-    square = code.array(code.real, lanes * lanes)
+    square = code.array(out.element, lanes * lanes)
     halves = [[start + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for start in (0, lanes // 2)]
     for top, row_mask in code.vectors(rows):
         for offset, mask in code.vectors(last - first):
@@ -57,7 +57,7 @@ def _turn_squares(
             def read(lane: Term | int, top: Term = top, column: Term = column, mask: Term | None = mask) -> Term:
                 # A batch's rows lie all over memory, in more streams than the processor follows by itself.
                 (row(smaller(top + lane + lanes, rows - 1)) + column).prefetch()
-                return (row(top + lane) + column).load(mask).to(code.real)
+                return (row(top + lane) + column).load(mask).to(out.element)
 
             if row_mask is None:
                 vectors = [read(lane) for lane in range(lanes)]
@@ -91,7 +91,7 @@ def transpose(
     by_rows = items_are_rows > 0
     top, count = where(by_rows, first, 0), where(by_rows, last - first, rows)
     left, right = where(by_rows, 0, first), where(by_rows, columns, last)
-    _turn(code, left, right, out + top, pitch, count, lambda row: x + (top + row) * x_pitch)
+    transposed(code, left, right, out + top, pitch, count, lambda row: x + (top + row) * x_pitch)
 
 
 @kernel
@@ -102,7 +102,7 @@ def gather(
     picks = order[0].pointer("i64")
     for stored in code.cases(source[1], range(len(INTEGER_TYPES) + 1)):
         data = array_data(source[0], (code.real, "i8", "i16")[stored])
-        _turn(code, first, last, out, pitch, rows, lambda row: data + picks[row] * size)  # noqa: B023
+        transposed(code, first, last, out, pitch, rows, lambda row: data + picks[row] * size)  # noqa: B023
 
 
 @kernel

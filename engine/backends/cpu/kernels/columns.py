@@ -1,0 +1,137 @@
+"""Passes over the columns of a table. Each reads a column in its own type and reckons in float64.
+
+A column is two words: its address, and the place of its type in `TYPES`. An item is a row.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from engine.backends.cpu.kernels.batches import transposed
+from engine.backends.cpu.kernels.code import Code, Kernel
+from engine.backends.cpu.kernels.terms import Pointer, Term, Words, larger, multiply_add, smaller, type_name, where
+from engine.backends.passes import LIMIT, TYPES, mixed, scaled
+
+_FEATURE_WORDS = 6
+"""A column; the code that it is compared with, or −1; and its centre, scale and the result for a gap, as float64."""
+_HASHED_ROWS = 2048
+_AHEAD = 4096
+"""Bytes. The processor is slow to follow a new stream by itself."""
+
+
+def _numbers(code: Code, column: Pointer, start: Term, count: Term) -> Iterator[tuple[Term, Term | None, Term]]:
+    """The offset, mask and values of each vector in `count` rows."""
+    for place in code.cases(column[1], range(len(TYPES))):
+        dtype = TYPES[place]
+        element = {"f4": "float", "f8": "double"}.get(dtype.str[1:], f"i{8 * dtype.itemsize}")
+        values = column[0].pointer(element) + start
+        for offset, mask in code.vectors(count):
+            (values + offset + _AHEAD // dtype.itemsize).prefetch()
+            x = (values + offset).load(mask)
+            if dtype.kind == "i" and dtype.itemsize < 4:
+                x = code.term("i32", x.lanes, f"sext {x} to {type_name('i32', x.lanes)}")
+            yield offset, mask, x.to("double")
+
+
+@Kernel
+def turn_rows(
+    code: Code, first: Term, last: Term, out: Term, pitch: Term, table: Term, width: Term, item_bytes: Term
+) -> None:
+    """From a table that is stored by rows to one stored by columns."""
+    for size in code.cases(item_bytes, (1, 2, 4, 8)):
+        source, target = table.pointer(f"i{8 * size}") + first * width, out.pointer(f"i{8 * size}") + first
+        for left in code.range(0, width, code.lanes):
+            right = smaller(left + code.lanes, width)
+            transposed(code, left, right, target, pitch, last - first, lambda row: source + row * width)  # noqa: B023
+
+
+@Kernel
+def hash_rows(code: Code, first: Term, last: Term, out: Words, columns: Words, width: Term) -> None:
+    for start in code.range(first, last, _HASHED_ROWS):
+        for column in code.range(0, width):
+            for offset, mask, x in _numbers(code, columns + column * 2, start, smaller(last - start, _HASHED_ROWS)):
+                hashes = out + start + offset
+                hashes.store(mixed(hashes.load(mask) ^ (x + 0.0).bits_as("i64")), mask)
+
+
+@Kernel
+def measure_column(code: Code, first: Term, last: Term, out: Term, column: Words, chosen: Term) -> None:
+    """Over the rows that are no gaps and have a `chosen` byte that is not 0, or over all if its address is 0.
+
+    `out[0]` holds one of their values, which is taken from all so that the sums keep their digits. It is followed by
+    their count, the sums of the differences and of their squares, and the count of those that are neither 0 nor 1; and
+    then by each lane's lowest and highest value.
+    """
+    results = out.pointer("double")
+    shift = results[0]
+    starts = 0, 0, 0, 0, np.inf, -np.inf
+    count, total, squares, others, low, high = [code.variable(code.constant(x, "double", code.lanes)) for x in starts]
+    ones = code.array("i8", code.lanes)
+    ones.store(code.constant(1, "i8", code.lanes))
+    marks, pace = where(chosen.equals(0), ones.integer(), chosen + first).pointer("i8"), chosen.differs(0).to("i64")
+    for offset, mask, x in _numbers(code, column, first, last - first):
+        counts = (marks + offset * pace).load(mask).differs(0) & x.equals(x)
+        difference = where(counts, x - shift, 0)
+        count.value = where(counts, count.value + 1, count.value)
+        total.value += difference
+        squares.value = multiply_add(difference, difference, squares.value)
+        others.value = where(counts & (x * x).differs(x), others.value + 1, others.value)
+        low.value = where(counts, smaller(low.value, x), low.value)
+        high.value = where(counts, larger(high.value, x), high.value)
+    for place, summed in enumerate((count, total, squares, others), 1):
+        results[place] = summed.value.total()
+    (results + 5).store(low.value)
+    (results + 5 + code.lanes).store(high.value)
+
+
+@Kernel
+def count_bins(code: Code, first: Term, last: Term, out: Words, column: Words, scaling: Term, bins: Term) -> None:
+    """A value's bin is (x − scaling[0]) · scaling[1]. Each lane has its own counts, and one more for the gaps."""
+    start, gain = scaling.pointer("double")[0], scaling.pointer("double")[1]
+    top, spare = (bins - 1).to("double"), bins.to("double")
+    places = code.array("i32", code.lanes)
+    for _, mask, x in _numbers(code, column, first, last - first):
+        place = smaller(larger((x - start) * gain, 0), top)
+        counts = x.equals(x) if mask is None else x.equals(x) & mask
+        places.store(where(counts, place, spare).to("i32") * code.lanes + code.lane_numbers())
+        for lane in range(code.lanes):
+            out[places[lane]] += 1
+
+
+@Kernel
+def encode_rows(
+    code: Code,
+    first: Term,
+    last: Term,
+    out: Term,
+    item_bytes: Term,
+    features: Words,
+    width: Term,
+    scratch: Term,
+    pitch: Term,
+    rows: Term,
+) -> None:
+    """So many `rows` at a time are encoded into `scratch`, a feature every `pitch` numbers, and turned from there."""
+    for size in code.cases(item_bytes, (4, 8)):
+        real = "float" if size == 4 else "double"
+        block = scratch.pointer(real)
+        for start in code.range(first, last, rows):
+            count = smaller(last - start, rows)
+            for place in code.range(0, width):
+                feature, line = features + place * _FEATURE_WORDS, block + place * pitch
+                wanted, (center, scale, gap) = feature[2], [feature[at].bits_as("double") for at in (3, 4, 5)]
+                with code.when(wanted < 0):
+                    for offset, mask, x in _numbers(code, feature, start, count):
+                        y = scaled(x, center, scale, size).to(real)
+                        y = where(y.equals(y), y, gap.to(real))
+                        (line + offset).store(smaller(larger(y, -LIMIT), LIMIT), mask)
+                with code.when(wanted >= 0):
+                    codes = feature[0].pointer("i32") + start
+                    for offset, mask in code.vectors(count):
+                        (line + offset).store((codes + offset).load(mask).equals(wanted.to("i32")).to(real), mask)
+            target = out.pointer(real) + start * width
+            for top in code.range(0, count, code.lanes):
+                bottom = smaller(top + code.lanes, count)
+                for left in code.range(0, width, code.lanes):
+                    lines, across = block + left * pitch, smaller(width - left, code.lanes)
+                    transposed(code, top, bottom, target + left, width, across, lambda row: lines + row * pitch)  # noqa: B023

@@ -1,0 +1,77 @@
+"""The passes over every cell of a table: by NumPy for a short one, and for a long one by kernels, in threads."""
+
+from collections.abc import Sequence
+from types import ModuleType
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from engine.backends import passes as reference
+from engine.backends.base import LINE, aligned
+from engine.backends.passes import TYPES, Feature, Fill, Measures
+from engine.data.progress import Progress, silent
+from engine.data.threads import LONG, each
+
+_TASK_VALUES = 3_000_000
+"""The work of a thread between two reports of progress."""
+
+
+def _passes(rows: int) -> ModuleType:
+    """Loading the compiler would take longer than a short table does."""
+    if rows < LONG:
+        return reference
+    from engine.backends.cpu import passes
+
+    return passes
+
+
+def _in_threads(fill: Fill, rows: int, width: int, step: str, progress: Progress) -> None:
+    size = (_TASK_VALUES // max(width, 1) | 1023) + 1
+    each(lambda start: fill(start, min(start + size, rows)), range(0, rows, size), rows, step, progress)
+
+
+def storage(dtype: np.dtype) -> np.dtype:
+    """The narrowest type for a column that holds every value of this one."""
+    return next((kept for kept in TYPES if np.can_cast(dtype, kept)), np.dtype(np.float64))
+
+
+def by_columns(rows: int, width: int, dtype: np.dtype) -> np.ndarray:
+    """An empty table in which each column is contiguous, and starts with a line of the cache."""
+    pitch = (-(-rows * dtype.itemsize // LINE) | 1) * LINE // dtype.itemsize  # Odd, to use every set of the cache.
+    return aligned(pitch * width, dtype).reshape(width, pitch)[:, :rows].T
+
+
+def turn(rows: np.ndarray, table: np.ndarray, start: int) -> None:
+    """Puts the rows into a table that is stored `by_columns`."""
+    _passes(len(table)).turn(rows, table[start : start + len(rows)])
+
+
+def row_hashes(columns: Sequence[np.ndarray], rows: int, progress: Progress = silent) -> np.ndarray:
+    """64 bits for each row, equal where the rows' values are."""
+    hashes = np.zeros(rows, np.uint64)
+    _in_threads(_passes(rows).hasher(columns, hashes), rows, len(columns), "Looking for copies", progress)
+    return hashes
+
+
+def encode(features: Sequence[Feature], rows: int, dtype: DTypeLike, progress: Progress = silent) -> np.ndarray:
+    """`[rows, features]`, scaled in float64 and kept within the range of float32."""
+    out = aligned(rows * len(features), dtype).reshape(rows, len(features))
+    _in_threads(_passes(rows).encoder(features, out), rows, len(features), "Encoding", progress)
+    return out
+
+
+def measure(values: np.ndarray, chosen: np.ndarray | None = None) -> Measures | None:
+    return _passes(len(values)).measure(values, chosen)
+
+
+def histogram(values: np.ndarray, start: float, end: float, bins: int) -> np.ndarray:
+    return _passes(len(values)).histogram(values, start, bins / (end - start), bins)
+
+
+def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Floats are told apart by their bits."""
+    return _passes(len(keys)).numbered(keys.view(np.int64) if keys.itemsize == 8 else keys.astype(np.int64))
+
+
+def shuffled(piles: np.ndarray, seed: int) -> np.ndarray:
+    return _passes(len(piles)).shuffled(piles, seed)
