@@ -11,6 +11,7 @@ from engine.cli.output import Result, progress_bar
 from engine.data import guesses, roles
 from engine.data.facts import facts_of
 from engine.data.read import read
+from engine.data.related import likely_group
 from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.files import require_writable
@@ -79,7 +80,7 @@ def _completed(data: dict[str, Any], options: argparse.Namespace, report: Report
         data = data | {"target": target[0]}
         notes.append(f"{quote(target[0])} looks like the column to predict: name another with --target.")
     settled = any(assignment[:2] == (INPUT, "group") for assignment in options.set)
-    if not settled and (group := guesses.likely_group(source, roles.assign(source, settings, target))):
+    if not settled and (group := likely_group(source, roles.assign(source, settings, target))):
         data = data | {"group": group}
         notes.append(f"Rows with the same {quote(group)} look related: --set {INPUT}.group=null lets them be split.")
     return data, notes

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _PLAIN = re.compile(r"[+-]?([0-9]+)(?:\.([0-9]+))?")
 _EXACT_DIGITS = 15
+_TRUTHS: tuple[set[float | str], ...] = ({"true", "false"}, {"yes", "no"}, {"t", "f"}, {"y", "n"})
+_TRUE = {"true", "yes", "t", "y", 1.0}
 _WORDY = re.compile(r"[^\d\s.,'’eE+\-−()]")
 
 
@@ -45,6 +47,20 @@ def _spelling(cell: str, value: float, are_whole: bool) -> tuple[str, str]:
         fraction, pointed = "", pointed.partition(".")[0] if are_whole else pointed
     is_code = (len(whole) > 1 and whole[0] == "0") or len(whole) > _EXACT_DIGITS or fraction.endswith("0")
     return f"{whole}.{fraction}" if is_code else "", pointed if value or is_code else pointed.lstrip("-")
+
+
+def matches(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
+    """Our label for each of theirs that is ours in another spelling. Another program may write true as 1, yes or t."""
+    known, found = by_likeness(ours), dict[str, str]()
+    if {label.casefold() for label in ours} in _TRUTHS:
+        truths = {known[word][0]: word in _TRUE for word in map(str, known)}
+        for pair in (*_TRUTHS, set[float | str]((0.0, 1.0))):
+            if set(by_likeness(theirs)) <= pair:
+                known = {key: [label for label in truths if truths[label] == (key in _TRUE)] for key in pair}
+    for key, labels in by_likeness(theirs).items():
+        if len(known.get(key, ())) == 1:
+            found |= dict.fromkeys(labels, known[key][0])
+    return found
 
 
 def by_likeness(labels: Sequence[str]) -> dict[float | str, list[str]]:

@@ -8,21 +8,24 @@ from engine.data.column import SECONDS_A_DAY
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]{0,6}"
 _TIME = (
-    r"(?:,? +|T)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[AaPp][Mm])?"
-    r" ?(?:Z|UTC|(?P<sign>[+-])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?"
+    r"(?:,? +|T|:)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[AaPp][Mm])?"
+    r" ?(?:Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<zone_hour>\d\d?):?(?P<zone_minute>\d\d)?)?"
 )
+_WEEKDAY = r"(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +"
+_DAY = r"\d{1,2}(?:st|nd|rd|th)?"
+FIRST_YEAR = 1940
+"""A year of two digits is one of the hundred from this on. A fixed rule reads a row alone as it does among many."""
+SHORT_YEAR = rf"^\d{{1,2}}([-/.]\d{{1,2}}[-/.]|[-. ]*{_MONTH}[-. ]*)\d\d([ :,]|$)"
 DATE_LIKE = (
-    r"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|(19|20)\d\d-\d\d|"
-    rf"(\d{{1,2}}[-. ]+)?{_MONTH}[-., ]+(\d{{1,2}},? )?\d{{2,4}})"
+    rf"({_WEEKDAY})?(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|(19|20)\d\d-\d\d|\d\d{_MONTH}\d{{2,4}}|"
+    rf"({_DAY}[-. ]+)?{_MONTH}[-., ]+({_DAY},? )?\d{{2,4}})"
     rf"({_TIME})?"
 )
 # What a date looks like once its separators are hyphens, and its format. `{}` is the day and month in either order.
 _FORMATS = (
     (r"\d{4}-\d{1,2}-\d{1,2}", "%Y-%m-%d"),
     (r"\d{1,2}-\d{1,2}-\d{4}", "{}-%Y"),
-    (r"\d{1,2}-\d{1,2}-\d\d", "{}-%y"),
     (r"\d{1,2}-[a-z]{3}-\d{4}", "%d-%b-%Y"),
-    (r"\d{1,2}-[a-z]{3}-\d\d", "%d-%b-%y"),
     (r"[a-z]{3}-\d{1,2}-\d{4}", "%b-%d-%Y"),
 )
 _STANDARD = [
@@ -50,9 +53,14 @@ def read_dates(text: pl.Series) -> dict[str, np.ndarray]:
     day = (
         pl.col("text")
         .str.replace(f"{_TIME}$", "")
+        .str.replace(f"^{_WEEKDAY}", "")
         .str.to_lowercase()
-        .str.replace(r"([a-z]{3})[a-z]*", "$1")
+        .str.replace(r"(\d)(?:st|nd|rd|th)\b", "$1")
+        .str.replace(r"([a-z]{3})[a-z]*", "-$1-")
         .str.replace_all(r"[-/., ]+", "-")
+        .str.strip_prefix("-")
+        .str.replace(rf"^(\d\d?-\w+-)([{FIRST_YEAR // 10 % 10}-9]\d)$", "${1}19$2")
+        .str.replace(r"^(\d\d?-\w+-)(\d\d)$", "${1}20$2")
         .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")
         .str.replace(r"^(\d{4}-\d\d)$", "${1}-01")
         .str.replace(r"^([a-z]{3}-\d{4})$", "01-$1")

@@ -53,6 +53,8 @@ class Encoded:
     """Labelled rows that were left out because the model has never seen their class."""
     causes: tuple[tuple[str, int], ...] = ()
     """Each kind of warning and how many of the file's rows have it, the commonest first."""
+    groups: list[str] | None = None
+    """Each row's group, "" for none, if one was asked for and the file has that column."""
 
 
 def encode_file(
@@ -64,6 +66,7 @@ def encode_file(
     progress: Progress | None = None,
     reading: Reading | None = None,
     asking: bool = False,
+    group: str | None = None,
 ) -> Encoded:
     """Every row of a file or folder.
 
@@ -82,23 +85,36 @@ def encode_file(
     if encoder.pixels is not None:
         channels = "last" if encoder.pixels.channels_last and settings.channels == "auto" else settings.channels
         settings = settings.model_copy(update={"size": list(encoder.schema.x_shape[1:]), "channels": channels})
-    source = _read(encoder, path, settings, labelled, progress)
+    source = _read(encoder, path, settings, labelled, group, progress)
     encoded = _encode(encoder, source, dtype, progress)
+    if related := _group(encoder, source, group):
+        encoded = replace(encoded, groups=related.as_category().texts())
     encoded = _label(encoder, source, encoded, dtype) if labelled else encoded
     return replace(encoded, notes=tuple(dict.fromkeys(encoded.notes)))
 
 
-def _read(encoder: Encoder, path: Path, settings: DataSettings, labelled: bool, progress: Progress) -> Source:
-    known = Known.of(encoder)
+def _read(
+    encoder: Encoder, path: Path, settings: DataSettings, labelled: bool, group: str | None, progress: Progress
+) -> Source:
+    known = Known.of(encoder, group)
     source = match_pixels(encoder, read_source(str(path), settings, progress, known))
     if not source.abridged:
         return source
     codings = [coding.name for coding in encoder.inputs + encoder.outputs * labelled if coding.kind == "category"]
-    codes = [*match_columns(encoder, source, codings), *filter(None, [_identifier(encoder, source)])]
+    codes = [
+        *match_columns(encoder, source, codings),
+        *filter(None, [_identifier(encoder, source), _group(encoder, source, group)]),
+    ]
     if not (places := spelling.lost(source, codes)):
         return source
     del source, codes
     return match_pixels(encoder, read_source(str(path), settings, progress, known, places))
+
+
+def _group(encoder: Encoder, source: Source, name: str | None) -> Column | None:
+    with suppress(UserError):
+        return match_columns(encoder, source, [name])[0] if name else None
+    return None
 
 
 def _ask_for_sheet(path: Path, progress: Progress) -> None:
@@ -248,8 +264,9 @@ def _label(encoder: Encoder, source: Source, encoded: Encoded, dtype: DTypeLike)
         raise UserError(f"No row of {source.name} has a value of {names(targets, 2)}{known}.")
     if len(kept) == len(y):
         return replace(encoded, y=y, notes=tuple(notes))
-    ids, warnings = encoded.ids and _pick(encoded.ids, kept), _pick(encoded.warnings, kept)
-    left = replace(encoded, x=encoded.x[kept], y=y[kept], ids=ids, warnings=warnings)
+    ids, groups = (texts and _pick(texts, kept) for texts in (encoded.ids, encoded.groups))
+    warnings = _pick(encoded.warnings, kept)
+    left = replace(encoded, x=encoded.x[kept], y=y[kept], ids=ids, warnings=warnings, groups=groups)
     return replace(left, notes=tuple(notes), unknown=int(unknown.sum()))
 
 

@@ -160,6 +160,8 @@ def describe(encoder: Encoder, columns: Sequence[Column]) -> list[str]:
     schema = encoder.schema
     absent = [name for name, rows in zip(schema.classes, schema.class_counts, strict=False) if not rows]
     absences = [f"No training row has the class {names(absent)}."] if absent else []
+    if still := [coding.name for coding in encoder.inputs if coding.low is not None and coding.low == coding.high]:
+        absences.append(f"The training rows have only one value of {names(still)}.")
     return _shortened(notes, "Categories and dates are encoded") + _shortened(filled, "Gaps are filled") + absences
 
 

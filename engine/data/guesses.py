@@ -1,4 +1,4 @@
-"""What a user would most likely choose: the target, whether it is classes, and a group. All can be overruled."""
+"""What a user would most likely choose: the target, and whether it is classes. Both can be overruled."""
 
 import re
 from collections.abc import Sequence
@@ -21,10 +21,6 @@ _TARGET_WORDS = (
 )
 """The surest first."""
 _MANY_MEASUREMENTS = 10
-_GROUP_NAME = re.compile(
-    r"(?i)(patient|subject|speaker|person|participant|user|customer|writer|author|student|family|household|session"
-    r"|device|animal|group)[ _]?(id|no|nr|number|name|code)?"
-)
 
 
 def some_values(column: Column) -> np.ndarray:
@@ -88,21 +84,3 @@ def _rank(name: str, subject: set[str]) -> int | None:
     if len(words) == 1 and (tier or words[0].removesuffix("s") in subject):
         return tier or len(_TARGET_WORDS) + 1
     return tier and len(_TARGET_WORDS) + 1 + tier
-
-
-def likely_group(source: Source, assigned: Sequence[roles.Role]) -> str | None:
-    """A column that names who or what the rows came from: many of them, each with several rows."""
-    label = next((role.column for role in assigned if role.role == "target"), None)
-    for role in assigned:
-        column, is_folder = role.column, bool(source.files) and role.column.name in ("folder", "subfolder")
-        named = _GROUP_NAME.fullmatch(column.name) or (role.type == "identifier" and not source.files)
-        if role.role == "target" or not (is_folder or named) or not 4 <= column.distinct <= len(source) / 1.5:
-            continue
-        # Folders that are just the classes again would leave whole classes out of training.
-        if not is_folder or label is None or column.distinct > label.distinct or _mixes(column, label):
-            return column.name
-    return None
-
-
-def _mixes(group: Column, label: Column) -> bool:
-    return len(np.unique(np.stack([group.stored, label.stored]), axis=1).T) > len(group.labels)

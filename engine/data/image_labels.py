@@ -27,6 +27,9 @@ def label_columns(files: Sequence[str], notes: list[str]) -> tuple[tuple[Column,
     while all(len(path) > 1 and path[0] == folders[0][0] for path in folders):
         folders = [path[1:] for path in folders]
     folders, sides = _split(folders, notes)
+    if sides is None and all(len(path) > 1 and _side(path[1]) for path in folders):  # cat/train, cat/test, dog/train…
+        below, sides = _split([[path[1], path[0], *path[2:]] for path in folders], notes)
+        folders = folders if sides is None else below
     stems = [file.rpartition("/")[2].rpartition(".")[0].strip("_- ") for file in files]
     parts = [_parts(stem) for stem in stems]
     by_folder = {"folder": _at(folders, 0), "subfolder": _at(folders, 1)}

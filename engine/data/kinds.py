@@ -9,8 +9,9 @@ import polars as pl
 from engine.data.categories import MOST_RESPELT, Varied, categories, coded, places_in
 from engine.data.cells import MISSING, NO_NUMBER, Cells, Conventions
 from engine.data.column import LOSES_DIGITS, NA, Column, Doubt, Kind
-from engine.data.dates import DATE_LIKE, read_dates
+from engine.data.dates import DATE_LIKE, FIRST_YEAR, SHORT_YEAR, read_dates
 from engine.data.numerals import (
+    CLOCK,
     FEW_STRAYS,
     NUMBER_LIKE,
     SAMPLE,
@@ -27,6 +28,7 @@ from engine.data.words import names, quote
 _PROBE = 20_000
 """So many cells show whether a column repeats its values."""
 _FEW = 10
+_ACCOUNTING_ZERO = f"^([{SIGNS}] *-|- *[{SIGNS}])$"
 _SHAPES: dict[Kind, str] = {"number": NUMBER_LIKE, "date": DATE_LIKE}
 
 
@@ -90,10 +92,15 @@ def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Co
         if not len(column.strays) or (len(column.strays) <= FEW_STRAYS * len(column) and column.distinct > _FEW):
             notes.append(unit_note(cells.name, unit))
             return replace(column, written=cells)
+    are_times = sample.n_unique() > _FEW and sample.str.contains(f"^{CLOCK}$").sum() >= (1 - FEW_STRAYS) * len(sample)
+    if are_times and _holds(column := _parsed(text, places, "number", conventions, "")):
+        notes.append(f"The times in {quote(cells.name)} are counted in seconds, with 1:30 as an hour and a half.")
+        return replace(column, written=cells)
     for kind, pattern in _SHAPES.items():
         if sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
             column = _parsed(text, places, kind, conventions, unit if kind == "number" and unit in SIGNS else "")
             if _holds(column) and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
+                notes += _assumptions(cells.name, kind, present)
                 return replace(column, written=cells)
     if not units[""] and 1 < len(units) <= _FEW < sample.n_unique():
         notes.append(f"{quote(cells.name)} is not read as numbers, because it mixes {names(sorted(units), 3)}.")
@@ -101,6 +108,15 @@ def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Co
         return Varied(text)
     column = categories(text, places, notes)
     return replace(column, written=cells) if (text == NA).any() else column
+
+
+def _assumptions(name: str, kind: Kind, cells: pl.Series) -> list[str]:
+    if kind == "date" and cells.head(SAMPLE).str.contains(SHORT_YEAR).any():
+        return [f"{quote(name)} has years of two digits, which are read as {FIRST_YEAR} to {FIRST_YEAR + 99}."]
+    if kind == "number" and cells.str.ends_with("%").any() and (bare := cells.str.contains("[1-9][0.,]*$")).any():
+        example = quote(cells.filter(bare)[0])
+        return [f"{quote(name)} has cells without the others' %, such as {example}: they are read to match in size."]
+    return []
 
 
 def _without_repeats(cells: pl.Series) -> tuple[pl.Series, np.ndarray | slice]:
@@ -143,6 +159,8 @@ def _holds(column: Column) -> bool:
 def _parsed(cells: pl.Series, places: np.ndarray | slice, kind: Kind, conventions: Conventions, unit: str) -> Column:
     """The column whose cells are `cells[places]`."""
     text = cells.str.normalize("NFKC") if cells.str.contains(r"[^\x00-\x7f]").any() else cells
+    if kind == "number" and text.str.contains(_ACCOUNTING_ZERO).any():
+        text = text.str.replace(_ACCOUNTING_ZERO, "0")
     if unit:
         text = without_unit(text, unit)
     if kind == "date":

@@ -19,11 +19,11 @@ class Known:
     """Likewise, by where an earlier reading of the same file found them."""
 
     @classmethod
-    def of(cls, encoder: Encoder) -> "Known":
+    def of(cls, encoder: Encoder, group: str | None = None) -> "Known":
         names = [coding.name for coding in encoder.inputs if encoder.named]
         words = [word for coding in encoder.inputs + encoder.outputs for word in coding.categories]
         codes = [coding.name for coding in encoder.inputs + encoder.outputs if coding.kind == "category"]
-        codes += filter(None, [encoder.identifier])
+        codes += filter(None, [encoder.identifier, group])
         return cls(frozenset(map(loose, names)), frozenset(words), frozenset(codes))
 
     def is_header(self, row: Sequence[str]) -> bool:

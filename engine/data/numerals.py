@@ -7,6 +7,11 @@ from engine.data.cells import NO_NUMBER, Cells, Conventions
 from engine.data.column import LOSES_DIGITS
 
 NUMBER_LIKE = r"[(+\-−]?[$€£¥₹]? ?-?(\d{1,3}([\s'’]\d{3})+|\d+|[.,]\d+)([.,]\d+)*\.?([eE][+-]?\d+)? ?[%$€£¥₹]?[)-]?"
+CLOCK = (
+    r"(?:(?P<days>\d+) days?,? )?(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
+    r" ?(?P<half>[AaPp][Mm])?"
+)
+"""A duration or a time of day."""
 MARKS = {"point": ".", "comma": ","}
 SAMPLE = 1000
 FEW_STRAYS = 0.05
@@ -22,14 +27,40 @@ _PATTERNS = {
 
 def read_numbers(text: pl.Series) -> dict[str, np.ndarray]:
     """The numbers under each decimal mark, NaN where a cell does not follow it."""
-    divisor: np.ndarray | float = 1.0
+    if text.str.contains(f"^{CLOCK}$").any():
+        seconds = _seconds(text)
+        return {mark: np.where(np.isnan(seconds), numbers, seconds) for mark, numbers in _amounts(text).items()}
+    return _amounts(text)
+
+
+def _seconds(text: pl.Series) -> np.ndarray:
+    """1:30 is an hour and a half, as in a spreadsheet. Beside the likes of 1:02:10 it is in doubt, and not read."""
+    parts = text.str.extract_groups(f"^{CLOCK}$").struct.unnest()
+    days, hours, minutes, seconds = parts.drop("half").select(pl.all().cast(pl.Float64, strict=False)).to_numpy().T
+    half = parts["half"].str.to_lowercase().fill_null("").to_numpy()
+    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
+    seconds = seconds if not np.isnan(seconds).all() else 0
+    return ((np.nan_to_num(days) * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def _as_fractions(numbers: np.ndarray, is_percent: np.ndarray) -> np.ndarray:
+    """Among 5.1% and 6.3%, a 7.9 has lost its sign, while a 0.079 is a fraction already."""
+    signed, bare = (np.abs(numbers[rows & (np.abs(numbers) > 0)]) for rows in (is_percent, ~is_percent))
+    all_are = len(signed) and len(bare) and np.median(bare) > np.median(signed) / 10
+    return numbers / np.where(is_percent | bool(all_are), 100, 1)
+
+
+def _amounts(text: pl.Series) -> dict[str, np.ndarray]:
+    is_percent = np.zeros(len(text), bool)
     if text.str.contains(r"[−(%$€£¥₹]|\d-$").any():
-        divisor = np.where(text.str.ends_with("%").fill_null(False).to_numpy(), 100.0, 1.0)
+        is_percent = text.str.ends_with("%").fill_null(False).to_numpy()
         text = (
             text.str.replace("−", "-").str.replace(r"^\((.+)\)$|^(.+)-$", "-$1$2").str.replace_all(r" ?[%$€£¥₹] ?", "")
         )
     digits = text.str.replace_all("[ '’]", "")
-    readings = {mark: _grouped(text, digits, mark).to_numpy() / divisor for mark in MARKS}
+    readings = {mark: _grouped(text, digits, mark).to_numpy() for mark in MARKS}
+    if is_percent.any():
+        readings = {mark: _as_fractions(numbers, is_percent) for mark, numbers in readings.items()}
     return {mark: np.where(np.isfinite(numbers), numbers, np.nan) for mark, numbers in readings.items()}
 
 

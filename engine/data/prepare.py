@@ -13,8 +13,9 @@ from engine.data.painted import retouched
 from engine.data.plan import Plan, make_plan
 from engine.data.progress import Progress, silent
 from engine.data.read import read
+from engine.data.row_warnings import MOST_CAUSES, RowWarnings, commonest_causes
 from engine.data.select import Selection, select
-from engine.data.source import Source
+from engine.data.source import TEST, Source
 from engine.data.transform import category_codes, matrix
 from engine.data.words import names, quote
 from engine.errors import UserError
@@ -125,4 +126,14 @@ def _build(
     plotted = selection.features + selection.target if 0 < len(selection.features) <= 2 else ()
     dataset = retouched(Dataset(x, y, *sides, encoder, fingerprint, plotted=plotted), settings, rows.erased)
     notes = (*selection.notes, *describe(dataset.encoder, selection.features), *rows.notes, *dataset.notes)
-    return replace(dataset, notes=notes)
+    return replace(dataset, notes=(*notes, *_unlike_training(selection, encoder)))
+
+
+def _unlike_training(selection: Selection, encoder: Encoder) -> list[str]:
+    """A separate test set may write a column in another way, or in other units."""
+    if selection.source.test is None or selection.sides is None:
+        return []
+    warnings, rows = RowWarnings(by_row=False), np.flatnonzero(selection.sides == TEST)
+    for coding, column in zip(encoder.inputs, selection.features, strict=True):
+        warnings.check_column(coding, column.take(rows))
+    return commonest_causes(warnings.causes.most_common(), MOST_CAUSES, "test row")

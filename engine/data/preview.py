@@ -10,6 +10,7 @@ from engine.data.column import Column
 from engine.data.passes import histogram, measure
 from engine.data.progress import Progress, silent
 from engine.data.read import read
+from engine.data.related import likely_group
 from engine.data.select import stray_note
 from engine.data.source import Source
 from engine.data.threads import each
@@ -95,7 +96,7 @@ def preview(settings: DataSettings, progress: Progress = silent) -> Preview:
         columns=tuple(columns),
         target=target,
         guessed=not named,
-        group=None if settings.group else guesses.likely_group(source, assigned),
+        group=None if settings.group else likely_group(source, assigned),
         sheets=source.sheets,
         sheet=source.sheet,
         has_header=source.has_header,

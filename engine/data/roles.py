@@ -15,7 +15,9 @@ from engine.nodes.source import ColumnType, DataSettings
 
 FEW = 20
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
-_COUNTER_NAME = re.compile(r"(?i)index|idx|key|rows?( ?names?)?|no\.?|nr\.?|#|unnamed.*|column_1|.*id")
+_UNNAMED = re.compile(r"unnamed.*|column_1|\.\.\.1", re.I)
+_INDEX_NAME = re.compile(r"index|idx|level_0|rows?( ?names?)?", re.I)
+_COUNTER_NAME = re.compile(rf"{_UNNAMED.pattern}|{_INDEX_NAME.pattern}|key|no\.?|nr\.?|#|.*id", re.I)
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,7 @@ def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
     if source.form != "table" or column.kind == "date":
         return column.kind, ""
     if column.kind == "number":
-        return _guess_number(column)
+        return _guess_number(column, source.has_header)
     present, distinct = column.present, column.distinct
     if not present:
         return "text", "it is empty"
@@ -115,7 +117,7 @@ def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
     return "category", ""
 
 
-def _guess_number(column: Column) -> tuple[ColumnType, str]:
+def _guess_number(column: Column, named: bool) -> tuple[ColumnType, str]:
     values = column.stored
     head = values[:1000]
     if np.isnan(head).all() and column.gaps.all():
@@ -126,9 +128,19 @@ def _guess_number(column: Column) -> tuple[ColumnType, str]:
         if (distinct := column.distinct) > FEW or distinct == column.present:
             return "identifier", f"it is an identifier ({count(distinct, 'different value')})"
         return "category", ""
-    counts_up = len(values) >= FEW / 2 and np.all(np.diff(head) > 0) and np.all(np.diff(values) > 0)
-    if counts_up and _COUNTER_NAME.fullmatch(column.name):
-        from_one = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
-        if from_one or column.name != "column_1":
-            return "identifier", "it numbers the rows"
+    if len(values) >= FEW / 2 and _COUNTER_NAME.fullmatch(column.name) and _numbers_rows(column, named):
+        return "identifier", "it numbers the rows"
     return "number", ""
+
+
+def _numbers_rows(column: Column, named: bool) -> bool:
+    """A table's index stays in its file when rows have been shuffled, sampled or joined, and may hint at the target."""
+    values, distinct = column.stored, column.distinct
+    if distinct == len(values) and values.min() in (0, 1) and np.ptp(values) == len(values) - 1:
+        return True
+    if not named:
+        return False
+    if _UNNAMED.fullmatch(column.name):
+        return distinct > max(0.3 * len(values), FEW / 2 - 1) and values.min() >= 0
+    is_sample = _INDEX_NAME.fullmatch(column.name) and distinct == len(values) and values.min() >= 0
+    return bool(is_sample or np.all(np.diff(values) > 0))

@@ -1,22 +1,30 @@
 """Where new rows are unlike those that a model was trained on."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 import numpy as np
 
 from engine.data.column import Column
 from engine.data.encoder import Coding, Pixels
 from engine.data.transform import category_codes
-from engine.data.words import quote
+from engine.data.words import count, quote
 
 _FAR = 0.5
 """A value is far outside the training range when it overshoots by this share of the range's width."""
 _MOST_IN_A_ROW = 5
+MOST_CAUSES = 5
+"""So many are told beside a score."""
+
+
+def commonest_causes(causes: Sequence[tuple[str, int]], most: int, noun: str = "row") -> list[str]:
+    return [f"In {count(rows, noun)}, {cause}." for cause, rows in causes[:most]]
 
 
 class RowWarnings:
-    def __init__(self) -> None:
+    def __init__(self, by_row: bool = True) -> None:
+        """Without `by_row`, they are only counted."""
+        self._most = _MOST_IN_A_ROW * by_row
         self._by_row: dict[int, list[str]] = {}
         self.causes = Counter[str]()
         """How many rows have each kind of warning, whatever their values."""
@@ -27,10 +35,11 @@ class RowWarnings:
             texts[row] = "; ".join(found)
         return texts
 
-    def _add(self, rows: Iterable[int], cause: str, worded: Callable[[int], str] | None = None) -> None:
-        for row in map(int, rows):
-            self.causes[cause] += 1
-            if len(found := self._by_row.setdefault(row, [])) < _MOST_IN_A_ROW:
+    def _add(self, rows: Collection[int], cause: str, worded: Callable[[int], str] | None = None) -> None:
+        if len(rows):
+            self.causes[cause] += len(rows)
+        for row in map(int, rows if self._most else ()):
+            if len(found := self._by_row.setdefault(row, [])) < self._most:
                 found.append(worded(row) if worded else cause)
 
     def check_column(self, coding: Coding, column: Column) -> None:

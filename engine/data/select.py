@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.data import roles
-from engine.data.codes import by_likeness
+from engine.data.codes import by_likeness, matches
 from engine.data.column import NA, Column, Kind
 from engine.data.source import TEST, TRAIN, Source
 from engine.data.units import unit_note
@@ -58,7 +58,9 @@ def select(source: Source, settings: DataSettings, use: TargetUse) -> Selection:
     group = None
     if settings.group:
         column = assigned[roles.find(source, settings.group, "group")].column
-        group = _joined(_gather(source, column, "category", notes, needed=False))
+        group = _joined(
+            [_carried_down(part, notes) for part in _gather(source, column, "category", notes, needed=False)]
+        )
     images, hashes = _images(source)
     sides = _sides(source)
 
@@ -105,7 +107,7 @@ def stray_note(source: Source, column: Column) -> list[str]:
     cells = [f"{quote(column.text(row))} in {source.place(row)}" for row in strays[:5]]
     return [
         f"{quote(column.name)} holds {column.kind}s, apart from {count(len(strays), 'cell')} "
-        f"taken as missing: {some(cells)}{' and more' * (len(strays) > 5)}."
+        f"taken as missing: {some(cells + ['more'] * (len(strays) > 5), 6)}."
     ]
 
 
@@ -147,6 +149,18 @@ def _gather(source: Source, column: Column, kind: Kind, notes: list[str], needed
     return [first, second]
 
 
+def _carried_down(group: Column, notes: list[str]) -> Column:
+    """A group that is named only in its first row, as merged cells leave it, goes on through the blanks below."""
+    if not (gaps := group.gaps).any() or gaps.all():
+        return group
+    told = f"{quote(group.name)} is blank in {count(int(gaps.sum()), 'row')}"
+    if gaps[0] or 3 * gaps.sum() < len(group) or group.present > 1.5 * group.distinct:
+        notes.append(f"{told}, which the split takes as related to no other.")
+        return group
+    notes.append(f"{told}, which the split keeps with the row above.")
+    return replace(group, codes=group.stored[np.maximum.accumulate(np.arange(len(group)) * ~gaps)])
+
+
 def counterpart(source: Source, test: Source, name: str) -> Column | None:
     """The test set's column for one of the source's: by name, or by position where either has no names."""
     if not (source.has_header and test.has_header) and len(test.columns) == len(source.columns):
@@ -163,9 +177,7 @@ def _joined(parts: list[Column]) -> Column:
     if first.kind != "category":
         return Column(first.name, first.kind, np.concatenate([first.stored, second.stored]), unit=first.unit)
     ours, theirs = by_likeness(first.labels), by_likeness(second.labels)
-    respelt = {
-        alike[0]: ours[value][0] for value, alike in theirs.items() if len(alike) == len(ours.get(value, ())) == 1
-    }
+    respelt = matches(first.labels, [alike[0] for alike in theirs.values() if len(alike) == 1])
     renamed = [respelt.get(label, label) for label in second.labels]
     labels, numbers = list(dict.fromkeys([*first.labels, *renamed])), None
     if first.numbers is not None and second.numbers is not None:
@@ -215,7 +227,8 @@ def _target(parts: list[list[Column]], source: Source, settings: DataSettings, u
     classes = _joined([part.as_category(keep_strays=False) for part in parts[0]])
     distinct, present = len(classes.labels), classes.present
     if distinct == 1:
-        raise UserError(f"{quote(column.name)} has only one class, {quote(classes.labels[0])}.")
+        advice = ": put each class in a folder, or name it in the files' names" * bool(source.files)
+        raise UserError(f"{quote(column.name)} has only one class, {quote(classes.labels[0])}{advice}.")
     differ = distinct > 10 and distinct > 0.5 * present
     if not is_label and settings.task == "auto" and distinct > 20 and np.any(column.stored % 1 > 0):
         differ = True

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from engine.backends.passes import Feature
-from engine.data.codes import by_likeness
+from engine.data.codes import matches
 from engine.data.column import Column
 from engine.data.encoder import Coding
 from engine.data.limits import check_size
@@ -24,9 +24,8 @@ def category_codes(coding: Coding, column: Column) -> np.ndarray:
 def _code_table(coding: Coding, column: Column) -> np.ndarray:
     exact = {category: code for code, category in enumerate(coding.categories)}
     if unknown := [label for label in column.labels if label not in exact]:
-        ours = by_likeness(coding.categories)
-        for key, labels in by_likeness(unknown).items():
-            exact |= dict.fromkeys(labels, exact[ours[key][0]] if len(ours.get(key, ())) == 1 else -2)
+        respelt = matches(coding.categories, unknown)
+        exact |= {label: exact[respelt[label]] if label in respelt else -2 for label in unknown}
     return np.array([*(exact[label] for label in column.labels), -1], np.int32)
 
 

@@ -2,12 +2,14 @@
 
 import datetime
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -15,6 +17,7 @@ from python_calamine import (
     CalamineError,
     CalamineSheet,
     CalamineWorkbook,
+    MergedCellsNotSupported,
     PasswordError,
     SheetTypeEnum,
     SheetVisibleEnum,
@@ -46,12 +49,12 @@ _NUMBERS = {float, int}
 def read_workbook(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
     _check_size(path)
     step = f"Reading {path.name}"
-    titles, sheets = watched(partial(_open, path, settings.sheet), step, progress)
+    titles, sheets = watched(partial(_open, path, settings.sheet, True), step, progress)
     if not sheets:
         raise UserError(f"{path.name} has no rows of data.")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     check_width(sheet.width, path.name)
-    rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
+    rows = _rows(sheet)
     head = list(islice(rows, SAMPLE_ROWS + (settings.skip_rows or 0)))
     layout = find_layout([list(map(_text, row)) for row in head], settings.header, settings.skip_rows, known)
     total = (sheet.end or (0, 0))[0] + 1 - layout.start
@@ -66,7 +69,7 @@ def read_workbook(path: Path, settings: DataSettings, known: Known, progress: Pr
 def filled_sheets(path: Path, progress: Progress) -> tuple[str, ...]:
     """The visible sheets that hold anything, the largest first."""
     _check_size(path)
-    _, sheets = watched(partial(_open, path, None), f"Reading {path.name}", progress)
+    _, sheets = watched(partial(_open, path, None, False), f"Reading {path.name}", progress)
     return tuple(sheet.name for sheet in sorted(sheets, key=lambda sheet: -sheet.height * sheet.width))
 
 
@@ -80,7 +83,7 @@ def _check_size(path: Path) -> None:
         require_room(_MEMORY_FOR_XML * largest, path.name, ": save the sheet as CSV")
 
 
-def _open(path: Path, wanted: str | None) -> tuple[tuple[str, ...], list[CalamineSheet]]:
+def _open(path: Path, wanted: str | None, merges: bool) -> tuple[tuple[str, ...], list[CalamineSheet]]:
     """The titles of all the sheets, and the wanted sheet or else the visible ones, if they hold anything."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
@@ -90,12 +93,31 @@ def _open(path: Path, wanted: str | None) -> tuple[tuple[str, ...], list[Calamin
                 hint = suggestion(wanted, titles) or f" It has {names(titles)}."
                 raise UserError(f"{path.name} has no sheet {quote(wanted)}.{hint}")
             chosen = [wanted] if wanted else [s.name for s in listed if s.visible == SheetVisibleEnum.Visible]
-            sheets = [book.get_sheet_by_name(title, load_merged_cells=False) for title in chosen]
+            sheets = [book.get_sheet_by_name(title, load_merged_cells=merges) for title in chosen]
+    except MergedCellsNotSupported:  # In OpenDocument.
+        return _open(path, wanted, False)
     except PasswordError:
         raise UserError(f"{path.name} is protected by a password: save a copy without one.") from None
     except CalamineError:
         raise UserError(f"{path.name} is not a workbook, or is damaged.") from None
     return titles, [sheet for sheet in sheets if sheet.height]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[Sequence[object]]:
+    """A cell that is merged down a column stands in each of its rows."""
+    starting, running = defaultdict[int, list[tuple[int, int]]](list), list[tuple[int, int, Any]]()
+    with suppress(MergedCellsNotSupported):
+        for (top, left), (bottom, right) in sheet.merged_cell_ranges:
+            if left == right and 0 <= (place := left - (sheet.start or (0, 0))[1]) < sheet.width:
+                starting[top].append((place, bottom))
+    rows: Iterator[list[Any]] = sheet.iter_rows(preserve_errors=True)
+    for number, row in enumerate(rows):
+        if running or number in starting:
+            running = [merge for merge in running if merge[1] >= number]
+            running += [(place, bottom, row[place]) for place, bottom in starting.get(number, ())]
+            for place, _, value in running:
+                row[place] = value
+        yield row
 
 
 def _grid(

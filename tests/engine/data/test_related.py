@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from engine.data.preview import preview
+from engine.nodes.source import DataSettings
+
+GROUPS, SIZE = 60, 3
+
+
+def replicates(key, *, alike=True, target=True, seed=0):
+    """`key` names a group's number. Its rows share their measurements, their target, or neither."""
+    random, rows = np.random.default_rng(seed), [["what", "a", "b", "c", "d", "y"]]
+    for group in range(GROUPS):
+        shared = random.normal(size=5)
+        for _ in range(SIZE):
+            cells = np.where([alike] * 4 + [target], shared, random.normal(size=5)) + random.normal(size=5) / 50
+            rows.append([key(group), *cells.round(4)])
+    return rows
+
+
+def group_of(path, **settings):
+    return preview(DataSettings(source=str(path), **settings)).group
+
+
+def sides_of(dataset):
+    return [set(rows // SIZE) for rows in (dataset.train, dataset.validation)]
+
+
+@pytest.mark.parametrize(
+    ("key", "alike", "target", "expected"),
+    [
+        ("S{}".format, True, True, "what"),
+        ("S{}".format, False, True, "what"),
+        (int, True, True, "what"),
+        (int, False, True, None),
+        ("S{}".format, True, False, None),
+        ("S{}".format, False, False, None),
+        (lambda group: f"S{group % 6}", True, True, None),
+    ],
+)
+def test_rows_look_related_by_their_values_whatever_the_name(key, alike, target, expected, write):
+    assert group_of(write(replicates(key, alike=alike, target=target))) == expected
+
+
+def test_a_feature_that_predicts_the_target_well_is_no_group(write):
+    random = np.random.default_rng(0)
+    rows = [[age, *random.normal(size=3).round(3), round(2 * age + random.normal(), 2)] for age in [*range(18, 80)] * 8]
+    assert group_of(write([["age", "a", "b", "c", "y"], *rows])) is None
+
+
+@pytest.mark.parametrize(("name", "expected"), [("case{0}_slice{1}", "name_1"), ("scan_{2}", None)])
+def test_a_part_of_the_file_names_tells_related_images(name, expected, tmp_path):
+    for row in range(GROUPS * SIZE):
+        (folder := tmp_path / "ab"[row // SIZE % 2]).mkdir(exist_ok=True)
+        stem = name.format(row // SIZE, row % SIZE, row // 6 * 3 + row % SIZE)
+        Image.new("L", (4, 4), row).save(folder / f"{stem}.png")
+    assert group_of(tmp_path) == expected
+
+
+def test_cells_merged_down_a_column_stand_in_each_row(tmp_path, write, load):
+    book, rows = pytest.importorskip("openpyxl").Workbook(), replicates("S{}".format)
+    sheet = book.active
+    sheet["C2"] = "Results of the trial"
+    sheet.merge_cells("C2:H2")
+    for number, row in enumerate(rows):
+        for place, cell in enumerate(row):
+            sheet.cell(number + 4, place + 3, cell)
+    for group in range(GROUPS):
+        sheet.merge_cells(f"C{5 + SIZE * group}:C{4 + SIZE * (group + 1)}")
+    book.save(path := tmp_path / "merged.xlsx")
+    assert load(path).fingerprint == load(write(rows)).fingerprint
+
+
+def test_a_group_named_only_in_its_first_row_stays_together(write, load):
+    rows = replicates("S{}".format)
+    once = [
+        [cell if place or at % SIZE == 1 or not at else "" for place, cell in enumerate(row)]
+        for at, row in enumerate(rows)
+    ]
+    dataset = load(write(once), group="what")
+    assert set.isdisjoint(*sides_of(dataset))
+    assert '"what" is blank in 120 rows, which the split keeps with the row above.' in dataset.notes
+    rows[5][0] = ""
+    assert (
+        '"what" is blank in 1 row, which the split takes as related to no other.'
+        in load(write(rows), group="what").notes
+    )
+
+
+def test_sides_may_be_folders_inside_each_class(tmp_path, load):
+    for row in range(40):
+        (folder := tmp_path / "ab"[row % 2] / ("test" if row < 10 else "train")).mkdir(parents=True, exist_ok=True)
+        Image.new("L", (4, 4), row).save(folder / f"{row}.png")
+    dataset = load(tmp_path)
+    assert dataset.schema.classes == ("a", "b")
+    assert sorted(dataset.x[dataset.test, 0, 0, 0]) == list(range(10))

@@ -1,0 +1,97 @@
+"""Dates, times and amounts as other programs write them."""
+
+import datetime
+
+import numpy as np
+import pytest
+
+from engine.data.encode import encode_file, encode_row
+
+DAYS = [datetime.datetime(1941, 1, 13, 7, 5) + datetime.timedelta(days=901 * step) for step in range(40)]
+SECONDS = [3600 + 660 * step for step in range(40)]
+
+
+def table(cells, name="w"):
+    return f"{name}\ty\n" + "".join(f"{cell}\t{row % 3}\n" for row, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    ("form", "hours"),
+    [
+        ("%d/%m/%y", 0),
+        ("%d-%b-%y", 0),
+        ("%d%b%Y", 0),
+        ("%d%b%y:%H:%M:%S", 7 + 5 / 60),
+        ("%A, %B %d, %Y", 0),
+        ("%a, %d %b %Y %H:%M:%S GMT", 7 + 5 / 60),
+        ("%B %dth, %Y", 0),
+        ("%Y/%m/%d %I:%M:%S %p GMT+1", 6 + 5 / 60),
+        ("%Y-%m-%dT%H:%M:%S-0530", 12 + 35 / 60),
+        ("%Y-%m-%d %H:%M:%S+01", 6 + 5 / 60),
+    ],
+)
+def test_a_date_is_read_in_each_form(form, hours, write, raw):
+    dataset = raw(write(table(day.strftime(form) for day in DAYS)))
+    expected = [(day.date() - datetime.date(1970, 1, 1)).days + hours / 24 for day in DAYS]
+    np.testing.assert_allclose(dataset.x[:, 0], expected, atol=1e-6)
+    assert ('"w" has years of two digits, which are read as 1940 to 2039.' in dataset.notes) == ("%y" in form)
+
+
+@pytest.mark.parametrize("form", ["%H:%M:%S", "%H:%M", "%I:%M %p", "0 days %H:%M:%S"])
+def test_times_are_seconds(form, write, raw):
+    cells = [(datetime.datetime(2000, 1, 1, 9) + datetime.timedelta(seconds=at)).strftime(form) for at in SECONDS]
+    dataset = raw(write(table(cells)))
+    assert dataset.x[:, 0].tolist() == [9 * 3600 + at for at in SECONDS]
+    assert encode_row(dataset.encoder, {"w": cells[-1]}).x.tolist() == [[9 * 3600 + SECONDS[-1]]]
+
+
+def test_a_few_times_are_categories_and_a_doubtful_one_is_named(write, raw):
+    assert raw(write(table(["09:00", "13:30"] * 10))).schema.features == ("w=09:00", "w=13:30")
+    notes = raw(write(table([f"1:{minute:02}:10" for minute in range(40)] + ["59:30"]))).notes
+    assert any('"59:30" in row 42' in note for note in notes)
+
+
+def test_an_accountants_dash_is_zero(write, raw):
+    assert raw(write(table([" $1.50 ", " $-   ", " $1,200.00 "] * 5))).x[:3, 0].tolist() == [1.5, 0, 1200]
+
+
+@pytest.mark.parametrize("bare", ["7.9", "0.079"])
+def test_a_number_without_its_per_cent_sign_is_read_to_match_and_named(bare, write, raw):
+    dataset = raw(write(table([*(f"{step / 4}%" for step in range(10, 40)), "0", bare])))
+    assert dataset.x[-3:, 0].tolist() == pytest.approx([0.0975, 0, 0.079])
+    assert any(f'without the others\' %, such as "{bare}"' in note for note in dataset.notes)
+
+
+@pytest.mark.parametrize("name", ["", "Unnamed: 0", "index"])
+@pytest.mark.parametrize("kept", [60, 40])
+def test_a_row_index_is_left_out_in_any_order(name, kept, write, raw):
+    index = np.random.default_rng(0).permutation(60)[:kept]
+    dataset = raw(write([[name, "a", "y"], *([at, at * 7 % 11 / 2, at // 30] for at in index)]))
+    assert dataset.schema.features == ("a",)
+
+
+def test_whole_numbers_that_all_differ_are_no_index(write, raw):
+    rows = [[at * 37 % 101, at % 5 / 2, at % 2] for at in range(40)]
+    assert len(raw(write(rows)).schema.features) == len(raw(write([["paid", "a", "y"], *rows])).schema.features) == 2
+
+
+@pytest.mark.parametrize("words", [("1", "0"), ("yes", "No"), ("t", "f"), ("Y", "N")])
+def test_true_and_false_may_be_written_another_way(words, write, raw):
+    test = write(table(words), "test.csv")
+    dataset = raw(write(table(["True", "False"] * 10)), test_source=str(test), features=["w"])
+    assert dataset.schema.features == ("w=false", "w=true")
+    assert dataset.x[-2:].tolist() == encode_file(dataset.encoder, test, labelled=False).x.tolist() == [[0, 1], [1, 0]]
+
+
+def test_the_letters_for_the_sexes_are_not_true_and_false(write, raw):
+    model = raw(write(table(["True", "False"] * 10))).encoder
+    assert not encode_file(model, write(table("MF"), "new.csv"), labelled=False).x.any()
+
+
+def test_a_test_set_in_other_units_is_told_of(write, raw):
+    dataset = raw(write(table(np.arange(20) / 20)), test_source=str(write(table([15, 35.5]), "test.csv")))
+    assert 'In 2 test rows, "w" is far outside the training range of 0 to 0.95.' in dataset.notes
+
+
+def test_a_feature_with_one_value_is_named(write, raw):
+    assert 'The training rows have only one value of "w".' in raw(write(table([0] * 20))).notes
