@@ -80,13 +80,3 @@ def _head(table: Source, rows: int) -> Source:
 
     sides = None if table.sides is None else table.sides[:rows]
     return replace(table, columns=tuple(map(cut, table.columns)), sides=sides)
-
-
-def overlap(x: np.ndarray, dataset: Dataset) -> dict[str, int]:
-    """How many rows of `x` have the features of a training row, and how many others those of a validation row."""
-    digests, counts = [hash(row.tobytes()) for row in x], {}
-    for name, rows in ("training", dataset.train), ("validation", dataset.validation):
-        known = {hash(dataset.x[row].tobytes()) for row in rows.tolist()}
-        others = [digest for digest in digests if digest not in known]
-        digests, counts[name] = others, len(digests) - len(others)
-    return counts

@@ -9,6 +9,7 @@ import numpy as np
 from engine.data.encode import Encoded, Reading, encode_drawing, encode_file, encode_row
 from engine.data.encoder import Encoder
 from engine.data.match import Undecided
+from engine.data.row_warnings import commonest_causes
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import refuse_overwriting, write_bytes
@@ -113,8 +114,7 @@ class PredictFile(Query):
         done = f"Wrote {count(len(raw), 'prediction')} to {self.out.name}" + f", {warned:,} with a warning" * bool(
             warned
         )
-        commonest = [f"In {count(rows, 'row')}, {cause}." for cause, rows in encoded.causes[:2]]
-        return [f"{done}.", *commonest, *encoded.notes]
+        return [f"{done}.", *commonest_causes(encoded.causes, 2), *encoded.notes]
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from engine.data.builtin import BUILTIN
 from engine.data.source import TEST, VALIDATION
 from engine.data.words import count, some
 from engine.files import write_bytes
+from engine.insight.findings import graph_findings
 from engine.insight.origin import Origin
 from engine.insight.report_figures import confusion_figure, fit_figure, graph_figure, learning_figure
 from engine.insight.report_scores import Scored
@@ -54,6 +55,7 @@ def write_report(
     body = [
         f"<h1>{escape(title)}</h1>",
         f'<p class="lead">{escape(_verdict(network, scores))}</p>',
+        *(f'<p class="lead">{escape(leak)}</p>' for leak in _leaks(network, origin)),
         *(["<h2>Scores</h2>", _score_table(scores, network)] if scores else []),
         _plots(network, state, scores),
         *(["<h2>How the settings were chosen</h2>", _sweep_table(*sweep)] if sweep else []),
@@ -97,6 +99,11 @@ def _verdict(network: Network, scores: Sequence[Scored]) -> str:
     if scored.unchecked:
         return f"{opening} This score is unchecked. {scored.caveat} {result}"
     return f"{opening} {result}" + f" {scored.caveat} New rows are likely to score worse." * bool(scored.caveat)
+
+
+def _leaks(network: Network, origin: Origin | None) -> list[str]:
+    findings = graph_findings(network.analysis, origin.dataset if origin else None)
+    return [f"The score may be too good. {finding.message}" for finding in findings if finding.code == "target_leak"]
 
 
 def _score_table(scores: Sequence[Scored], network: Network) -> str:

@@ -10,9 +10,13 @@ from engine.data.dataset import Dataset
 from engine.data.encode import Reading, encode_file
 from engine.data.prepare import plan
 from engine.data.progress import Progress
-from engine.data.words import rounded_text
+from engine.data.row_warnings import MOST_CAUSES, commonest_causes
+from engine.data.select import select
+from engine.data.source import Source
+from engine.data.words import quote, rounded_text
 from engine.errors import UserError
-from engine.insight.origin import Origin, find_origin, overlap
+from engine.insight.origin import Origin, find_origin
+from engine.insight.overlap import in_groups, overlap
 from engine.insight.plane import sample
 from engine.training.answers import decisions, in_user_units
 from engine.training.measures import Measures, confusion, measure
@@ -179,25 +183,47 @@ def score_file(
     """The score, which tells of rows that the model has learned from, and the training data if it was found."""
     encoder, dtype = network.encoder, network.device.dtype
     labelled = encoder.schema.y_shape is not None
+    group = _group_name(network)
     encoded = encode_file(
-        encoder, path, labelled=labelled, dtype=dtype, progress=progress, reading=reading, asking=asking
+        encoder, path, labelled=labelled, dtype=dtype, progress=progress, reading=reading, asking=asking, group=group
     )
     progress("Scoring", None)
     title = f"{path.name}, sheet {reading['sheet']}" if reading.get("sheet") else path.name
     scored = score(title, network, network.rows(encoded.x, encoded.y), np.arange(len(encoded.x)), state.baseline)
-    scored = replace(scored, notes=encoded.notes)
+    scored = replace(scored, notes=(*commonest_causes(encoded.causes, MOST_CAUSES), *encoded.notes))
     if (origin := find_origin(network.analysis, state, progress, path, loaded)) is None:
         why = "its training data is gone or has changed" if state.fingerprint else "it was trained elsewhere"
         caveat = f"The model may have learned from these rows: {why}, so that cannot be checked."
         return replace(scored, caveat=caveat, unchecked=True), None
     progress("Looking for training rows", None)
     seen = overlap(encoded.x, origin.dataset)
-    return replace(scored, caveat=_overlap_text(seen, len(encoded.x)), overlap=seen), origin
+    if group and encoded.groups is None:
+        note = f"With no column {quote(group)}, rows that are related to training rows cannot be told."
+        scored = replace(scored, notes=(*scored.notes, note))
+    elif encoded.groups and origin.source:
+        seen["group"] = in_groups(encoded.groups, _trained_groups(network, origin.source, origin.dataset))
+    return replace(scored, caveat=_overlap_text(seen, len(encoded.x), group), overlap=seen), origin
 
 
-def _overlap_text(seen: dict[str, int], rows: int) -> str:
-    for side, total in seen.items():
-        if total:
+def _group_name(network: Network) -> str | None:
+    """As the training table spells it, where the setting gives its place."""
+    name, layout = network.analysis.data.group if network.analysis.data else None, network.encoder.layout
+    by_place = {str(place): known for place, known in enumerate(layout, 1)}
+    return name if not name or name in layout else by_place.get(name, name)
+
+
+def _trained_groups(network: Network, source: Source, dataset: Dataset) -> list[str]:
+    assert network.analysis.data is not None
+    group = select(source, network.analysis.data, network.analysis.target_use).group
+    assert group is not None
+    codes = np.unique(group.stored[dataset.train[dataset.train < len(group)]])
+    return [group.labels[code] for code in codes[codes >= 0]]
+
+
+def _overlap_text(seen: dict[str, int], rows: int, group: str | None) -> str:
+    likeness = {side: f"features as a {side}" for side in seen} | {"group": f"{quote(group or '')} as a training"}
+    for side in sorted(seen, key=lambda side: side == "validation"):
+        if total := seen[side]:
             subject = f"{total:,} of these {rows:,} rows" if rows > 1 else "This row"
-            return f"{subject} {'has' if total == 1 else 'have'} the same features as a {side} row."
+            return f"{subject} {'has' if total == 1 else 'have'} the same {likeness[side]} row."
     return ""

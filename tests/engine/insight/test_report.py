@@ -120,3 +120,48 @@ def test_the_report_tells_a_given_test_set_from_drawn_rows(tmp_path):
     assert result("evaluate", graph, new, "--report", tmp_path / "page.html")["overlap"]["training"] == 0
     told = "The validation rows were taken from the end. The test rows came set aside with the data."
     assert told in (tmp_path / "page.html").read_text("utf-8")
+
+
+def visits(path, patients, seed, digits=12, ward=("north", "south")):
+    random = np.random.default_rng(seed)
+    rows = [[f"P{name}", ward[name % 2], *random.normal(size=4).round(digits)] for name in patients for _ in range(3)]
+    path.write_text("\n".join(",".join(map(str, row)) for row in [["patient", "ward", *"abcy"], *rows]))
+    return path
+
+
+@pytest.fixture
+def grouped(tmp_path):
+    data = {"source": str(visits(tmp_path / "own.csv", range(40), 0)), "group": "patient", "validation": 0.25}
+    graph = saved(chain({"line": affine(), "loss": "squared_loss"}, data=data, epochs=2), tmp_path / "net.gradwire")
+    result("train", graph, "--device", "numpy")
+    return lambda path: result("evaluate", graph, path, "--report", tmp_path / "page.html", "--device", "numpy")
+
+
+def test_a_score_tells_of_rows_from_groups_that_trained(grouped, tmp_path):
+    scores = grouped(visits(tmp_path / "later.csv", range(50), 1))
+    assert scores["overlap"] == {"training": 0, "validation": 0, "group": 90}
+    assert '90 of these 150 rows have the same "patient" as a training row.' in scores["notes"]
+    assert "Validation, 30 rows" in (tmp_path / "page.html").read_text("utf-8")
+    assert grouped(visits(tmp_path / "others.csv", range(50, 60), 1))["overlap"]["group"] == 0
+
+
+def test_training_rows_are_recognised_after_rounding(grouped, tmp_path):
+    overlap = grouped(visits(tmp_path / "rounded.csv", range(40), 0, digits=5))["overlap"]
+    assert (overlap["training"], overlap["validation"]) == (90, 30)
+
+
+def test_a_score_comes_with_the_warnings_of_its_rows(grouped, tmp_path):
+    scores = grouped(visits(tmp_path / "later.csv", range(50, 60), 1, ward=("N.", "south")))
+    assert 'In 15 rows, "ward" is a category unseen in training.' in scores["notes"]
+
+
+def test_the_report_names_a_column_that_gives_the_target_away(tmp_path):
+    rows = [f"{row * 7 % 13},{row / 4},{row / 2 + 1}" for row in range(80)]
+    (own := tmp_path / "own.csv").write_text("\n".join(["a,half,y", *rows]))
+    graph = saved(
+        chain({"line": affine(), "loss": "squared_loss"}, data={"source": str(own)}, epochs=2),
+        tmp_path / "net.gradwire",
+    )
+    result("train", graph, "--device", "numpy")
+    result("evaluate", graph, own, "--report", page := tmp_path / "page.html", "--device", "numpy")
+    assert "The score may be too good. The column &quot;half&quot; gives" in page.read_text("utf-8")
