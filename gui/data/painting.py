@@ -18,6 +18,7 @@ from gui.widgets import Combo, beside, button, having, keyed
 from gui.workbench import Workbench
 
 SPACING, ERASER_RADIUS = 11, 13
+MARKS_MS = 500
 """In pixels."""
 SEND_MS = 80
 MOST_PAINTED = 20_000
@@ -180,6 +181,7 @@ class Brush(QObject):
             self._on_rim = False
             self._send()
             self._stroke = None
+            QTimer.singleShot(MARKS_MS, self, self._dress)  # The plot may have its last picture already.
 
     def _dab(self, position: QPointF) -> None:
         box, scene = self._plot.getViewBox(), self._plot.mapToScene(position.toPoint())

@@ -139,7 +139,7 @@ class PredictPanel(QWidget):
 
     def _show(self, picture: Picture) -> None:
         answer = picture.answer
-        self.result.show_answer(answer, self._encoder.schema if self._encoder else None)
+        self.result.show_answer(answer, self._encoder)
         warning = f"{answer.warning[0].upper()}{answer.warning[1:300]}." if answer and answer.warning else ""
         remarks = [picture.excuse, warning, self._untrained() if answer else ""]
         self.remark.say("\n".join(filter(None, remarks)), "error" if picture.excuse else "warning")

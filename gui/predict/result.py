@@ -4,12 +4,14 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from engine.data.encoder import Encoder
 from engine.insight.predict_queries import Answer
 from engine.insight.words import number
-from engine.ir.schema import Schema
 from gui import theme
 
 _HEAD, _LINE = 50, 21
+_WITH_COMMA = {ord("."): ",", ord(","): "\N{NO-BREAK SPACE}"}
+"""An answer is written like the fields beside it."""
 
 
 class Result(QWidget):
@@ -19,16 +21,18 @@ class Result(QWidget):
         self.caption = self.verdict = ""
         self._parts: list[tuple[str, float]] = []
         self._places: dict[str, int] = {}
+        self._marks: dict[int, str] = {}
         self.setMinimumSize(120, _HEAD)
 
-    def show_answer(self, answer: Answer | None, schema: Schema | None = None) -> None:
+    def show_answer(self, answer: Answer | None, encoder: Encoder | None = None) -> None:
         self.answer, self._parts, self.caption, self.verdict = answer, [], "", ""
-        if answer and schema:
+        if answer and encoder:
+            schema, self._marks = encoder.schema, _WITH_COMMA if encoder.decimal == "comma" else {}
             self._parts, self.verdict = answer.parts, answer.title
             self.caption = schema.targets[0] if len(schema.targets) == 1 else "prediction"
             self._places = {name: place for place, name in enumerate(schema.classes)}
             if not answer.chances and len(answer.parts) == 1:
-                self._parts, self.verdict = [], number(answer.parts[0][1])
+                self._parts, self.verdict = [], number(answer.parts[0][1]).translate(self._marks)
         self.setAccessibleName(f"{self.caption} {self.verdict}")
         self.update()
 
@@ -53,6 +57,6 @@ class Result(QWidget):
             if chances:
                 color = theme.faded(theme.class_color(self._places.get(name, 0)), 0.5)
                 painter.fillRect(bar.adjusted(0, 0, (value - 1) * width, 0), color)
-            text = f"{value:.1%}" if chances else number(value)
+            text = (f"{value:.1%}" if chances else number(value)).translate(self._marks)
             write(bar.adjusted(5, 0, -painter.fontMetrics().horizontalAdvance(text) - 10, 0), name)
             write(bar.adjusted(0, 0, -5, 0), text, align.AlignRight)
