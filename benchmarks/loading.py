@@ -2,7 +2,8 @@
 
 A bare reader is the library reading the same file into one array, of float32 for a table, told beforehand all that the
 file needs: its separator, decimal mark, encoding, column types, categories and words for gaps. "Read" is Gradwire doing
-that job untold, and "ready to train" adds splitting, finding copies, fitting and encoding.
+that job untold. "Shown" adds the preview's summaries, and "ready to train" adds instead splitting, finding copies,
+fitting and encoding.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import polars as pl
 from PIL import Image
 
 from engine.data.prepare import prepare
+from engine.data.preview import preview
 from engine.data.read import forget, read
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
@@ -83,9 +85,21 @@ def workbook(path: Path) -> None:
     book.save(path)
 
 
-def arrays(save: Callable[..., None], path: Path, dtype: type = np.float64) -> None:
-    frame = numbers()
+def with_copies() -> pl.DataFrame:
+    """Every hundredth row repeats the one before."""
+    rows = np.arange(ROWS)
+    return numbers()[rows - (rows % 100 == 99)]
+
+
+def arrays(
+    save: Callable[..., None], path: Path, dtype: type = np.float64, make: Callable[[], pl.DataFrame] = numbers
+) -> None:
+    frame = make()
     save(path, x=frame[:, :-1].to_numpy(order="c").astype(dtype), y=frame["y"])
+
+
+def small_numbers() -> pl.DataFrame:
+    return numbers().with_columns(pl.exclude("y") * 20 + 128)
 
 
 def pixels(*shape: int) -> tuple[np.ndarray, np.ndarray]:
@@ -219,9 +233,14 @@ CASES = {
     ),
     "numbers.parquet": Case("Parquet of numbers", lambda path: numbers().write_parquet(path), read_parquet),
     "mixed.parquet": Case("Parquet, mixed", lambda path: mixed().write_parquet(path), read_parquet),
+    "copies.parquet": Case("Parquet, 1% of rows copies", lambda path: with_copies().write_parquet(path), read_parquet),
     "numbers.npz": Case("`.npz` of float64", partial(arrays, np.savez), read_arrays),
     "packed.npz": Case("The same, compressed", partial(arrays, np.savez_compressed), read_arrays),
     "singles.npz": Case("`.npz` of float32", partial(arrays, np.savez, dtype=np.float32), read_arrays),
+    "copies.npz": Case(
+        "The same, 1% of rows copies", partial(arrays, np.savez, dtype=np.float32, make=with_copies), read_arrays
+    ),
+    "bytes.npz": Case("`.npz` of uint8", partial(arrays, np.savez, dtype=np.uint8, make=small_numbers), read_arrays),
     "numbers.xlsx": Case("Workbook of 100,000 × 50", workbook, read_sheet),
     "pictures": Case("50,000 PNGs of 32×32", pictures, read_pictures),
     "images.npz": Case("The same as an `.npz`, channels last", image_arrays, read_image_arrays),
@@ -247,10 +266,16 @@ def measure(case: Case, path: Path, repeats: int) -> str:
     for _ in range(repeats):
         forget()
         bare, reading = seconds(partial(case.bare, path)), seconds(partial(read, settings))
+        shown = reading + seconds(partial(preview, settings))
         forget()
-        times.append((bare, reading, seconds(load), np.diff(reports).max(), seconds(load)))
-    bare, reading, ready, silence, again = np.min(times, axis=0)
-    cells = [f"{bare:.3f}", f"{reading / bare:.2f}", f"{ready / bare:.2f}", f"{again:.2f}", f"{silence:.2f}"]
+        times.append((bare, reading, shown, seconds(load), np.diff(reports).max(), seconds(load)))
+    bare, reading, shown, ready, silence, again = np.min(times, axis=0)
+    cells = [
+        f"{bare:.3f}",
+        *(f"{ours / bare:.2f}" for ours in (reading, shown, ready)),
+        f"{again:.2f}",
+        f"{silence:.2f}",
+    ]
     return f"| {' | '.join([case.title, *cells])} |"
 
 
@@ -260,8 +285,8 @@ def main() -> None:
     parser.add_argument("--folder", type=Path, help="keep the generated data here, for another run")
     parser.add_argument("--repeats", type=int, default=REPEATS)
     arguments = parser.parse_args()
-    print("| Data | Bare reader, s | Read ÷ bare | Ready ÷ bare | Already read, s | Longest wait to cancel, s |")
-    print("|---|--:|--:|--:|--:|--:|")
+    print("| Data | Bare reader, s | Read ÷ bare | Shown ÷ bare | Ready ÷ bare | Already read, s | Longest wait, s |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.cases:
             if not (path := (arguments.folder or Path(scratch)) / name).exists():

@@ -105,7 +105,12 @@ def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return firsts.argsort().argsort()[places], np.sort(firsts)
 
 
-def shuffled(piles: np.ndarray, seed: int) -> np.ndarray:
-    """The rows of each pile in a random order, one pile after the other. Saved splits depend on the order."""
+def suspects(hashes: np.ndarray) -> np.ndarray:
+    """Rows in rising order, among which are all that share their hash."""
+    return np.arange(len(hashes))
+
+
+def shuffled(piles: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of each pile in a random order, pile after pile, and where each ends. Saved splits depend on it."""
     order = np.random.default_rng(seed).permutation(len(piles))
-    return order[np.argsort(piles[order], kind="stable")]
+    return order[np.argsort(piles[order], kind="stable")], np.cumsum(np.bincount(piles))

@@ -148,6 +148,8 @@ def _columns(stem: str, array: _Array, name: str, progress: Progress) -> list[Co
     width = math.prod(values.shape[1:])
     check_width(width, f'"{stem}" in {name}')
     table = given = values.reshape(len(values), width)
+    if width == 1:
+        return [Column.of_numbers(numbered(stem, 1)[0], given[:, 0].astype(storage(given.dtype)), finite=finite)]
     if not (given.strides[0] == given.itemsize and given.flags.writeable and given.dtype == storage(given.dtype)):
         table, finite = _turned(
             lambda start, rows: given[start : start + rows], given.shape, given.dtype, name, progress

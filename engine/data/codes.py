@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from engine.data.passes import numbered
 from engine.data.words import number_text
 
 if TYPE_CHECKING:
@@ -21,10 +22,9 @@ _WORDY = re.compile(r"[^\d\s.,'’eE+\-−()]")
 
 def spelt(written: "pl.Series", numbers: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """Each row's place among the labels, or −1 for NaN, and the labels in the order of their values."""
-    rows = np.flatnonzero(~np.isnan(numbers))
-    cells = written.gather(rows)
-    firsts = cells.arg_unique().to_numpy()
-    different, values = cells.gather(firsts), numbers[rows[firsts]]
+    places, firsts = numbered(written.hash().to_numpy())
+    present = ~np.isnan(numbers[firsts])
+    different, values = written.gather(firsts[present]), numbers[firsts[present]]
     are_whole = not np.any(values % 1)
     keys, spellings = [], defaultdict[tuple[float, str], set[str]](set)
     for cell, value in zip(different, values.tolist(), strict=True):
@@ -32,9 +32,9 @@ def spelt(written: "pl.Series", numbers: np.ndarray) -> tuple[np.ndarray, list[s
         keys.append((value, code))
         spellings[value, code].add(spelling)
     place = {key: at for at, key in enumerate(sorted(spellings))}
-    codes = np.full(len(numbers), -1, np.int32)
-    codes[rows] = cells.replace_strict(different, [place[key] for key in keys]).to_numpy()
-    return codes, [min(spellings[key], key=lambda label: (len(label), label)) for key in place]
+    codes = np.full(len(firsts), -1, np.int32)
+    codes[present] = [place[key] for key in keys]
+    return codes.take(places), [min(spellings[key], key=lambda label: (len(label), label)) for key in place]
 
 
 def _spelling(cell: str, value: float, are_whole: bool) -> tuple[str, str]:

@@ -37,8 +37,9 @@ def are_few(values: np.ndarray, rows: int) -> bool:
 def likely_task(column: Column, source: Source) -> Literal["classes", "values"]:
     if column.kind == "category" or (source.labelled_classes and column.name in source.target):
         return "classes"
-    whole = column.kind == "number" and not np.any(column.packed[:100] % 1 > 0)
-    return "classes" if whole and are_few(some_values(column), column.present) else "values"
+    head = np.unique(column.packed[:100])
+    may_be = column.kind == "number" and are_few(head[~np.isnan(head)], column.present)
+    return "classes" if may_be and are_few(some_values(column), column.present) else "values"
 
 
 def likely_target(source: Source, settings: DataSettings) -> tuple[str, ...]:

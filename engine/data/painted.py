@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from engine.data.dataset import Dataset
+from engine.data.passes import tally
 from engine.data.words import count, quote
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
@@ -23,7 +24,7 @@ def _recounted(dataset: Dataset) -> Dataset:
     """The schema's counts follow painted and erased points, though the fitted preprocessing does not."""
     schema = replace(dataset.schema, rows=len(dataset.train))
     if schema.classes and dataset.y is not None:
-        counts = np.bincount(dataset.y[dataset.train], minlength=len(schema.classes))
+        counts = tally(dataset.y.take(dataset.train), len(schema.classes))
         schema = replace(schema, class_counts=tuple(counts.tolist()))
     return dataset if schema == dataset.schema else replace(dataset, encoder=replace(dataset.encoder, schema=schema))
 

@@ -68,10 +68,19 @@ def histogram(values: np.ndarray, start: float, end: float, bins: int) -> np.nda
     return _passes(len(values)).histogram(values, start, bins / (end - start), bins)
 
 
+def tally(codes: np.ndarray, kinds: int) -> np.ndarray:
+    """How often each of the codes from 0 occurs."""
+    return histogram(np.ascontiguousarray(codes, storage(codes.dtype)), 0, kinds, kinds)
+
+
 def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Floats are told apart by their bits."""
     return _passes(len(keys)).numbered(keys.view(np.int64) if keys.itemsize == 8 else keys.astype(np.int64))
 
 
-def shuffled(piles: np.ndarray, seed: int) -> np.ndarray:
+def suspects(hashes: np.ndarray) -> np.ndarray:
+    return _passes(len(hashes)).suspects(hashes)
+
+
+def shuffled(piles: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     return _passes(len(piles)).shuffled(piles, seed)

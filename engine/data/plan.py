@@ -76,13 +76,13 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     rows, notes = len(selection), list[str]()
     strata = split.strata_of(selection.target, rows)
     seed = settings.split_seed if settings.split == "random" else None
+    # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
+    usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
+    early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
     hashes = selection.image_hashes
     if hashes is None:
         hashes = row_hashes([column.packed for column in selection.features], rows, progress)
     progress("Splitting", None)
-    # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
-    usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
-    early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
     content = aside(partial(_content, selection, hashes), rows)
     copies = None if selection.source.form == "generated" else split.copies(hashes, selection.features)
     groups = _groups(selection)

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from engine.data.column import Column
-from engine.data.passes import numbered, shuffled
+from engine.data.passes import numbered, shuffled, suspects
 from engine.data.source import TEST, TRAIN, VALIDATION
 
 _FEW_DISTINCT = 32
@@ -17,9 +17,9 @@ def copies(hashes: np.ndarray, columns: Sequence[Column]) -> np.ndarray | None:
 
     They are natural when the columns allow few different rows and most of those occur, as in a survey.
     """
-    suspects = _alike(hashes)
-    numbers, firsts = numbered(hashes[suspects])
-    if (distinct := len(hashes) - len(suspects) + len(firsts)) == len(hashes):
+    rows = suspects(hashes)
+    numbers, firsts = numbered(hashes[rows])
+    if (distinct := len(hashes) - len(rows) + len(firsts)) == len(hashes):
         return None
     if columns and 2 * distinct <= len(hashes):
         levels = [len(np.unique(column.packed)) for column in columns]
@@ -28,20 +28,8 @@ def copies(hashes: np.ndarray, columns: Sequence[Column]) -> np.ndarray | None:
         if distinct <= _FEW_DISTINCT / 2:
             return None
     originals = np.arange(len(hashes))
-    originals[suspects] = suspects[firsts][numbers]
+    originals[rows] = rows[firsts][numbers]
     return originals
-
-
-def _alike(hashes: np.ndarray) -> np.ndarray:
-    """The rows whose hash begins like another's. With each row's number in the low bits, a plain sort finds them."""
-    low = np.uint64((1 << len(hashes).bit_length()) - 1)
-    keys = hashes & ~low
-    keys |= np.arange(len(hashes), dtype=np.uint32)
-    keys.sort()
-    pairs = np.flatnonzero(keys[1:] ^ keys[:-1] <= low)
-    is_alike = np.zeros(len(hashes), bool)
-    is_alike[keys[pairs] & low] = is_alike[keys[pairs + 1] & low] = True
-    return np.flatnonzero(is_alike)
 
 
 def merge(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
@@ -93,8 +81,8 @@ def _middles(sizes: np.ndarray | None, order: np.ndarray) -> np.ndarray:
 
 def _interleaved(sizes: np.ndarray | None, stratum: np.ndarray, seed: int, share: float) -> np.ndarray:
     """The units in a random order, any stretch of which holds the strata in proportion. It stops near `share`."""
-    order, heads, positions = shuffled(stratum, seed), [], []
-    for start, end in pairwise(np.unique([0, *np.cumsum(np.bincount(stratum))])):
+    (order, ends), heads, positions = shuffled(stratum, seed), [], []
+    for start, end in pairwise(np.unique([0, *ends])):
         rows = end - start if sizes is None else sizes.take(order[start:end]).sum()
         alike = order[start : int(min(end, start + share * rows + 2))]
         position = _middles(sizes, alike) / rows
@@ -131,5 +119,5 @@ def deal(strata: np.ndarray, units: np.ndarray | None, folds: int, seed: int | N
     if seed is None:
         return (places * folds // len(places))[unit]
     fold = np.empty_like(places)
-    fold[shuffled(stratum, seed)] = places % folds
+    fold[shuffled(stratum, seed)[0]] = places % folds
     return fold[unit]

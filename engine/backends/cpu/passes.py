@@ -84,11 +84,17 @@ def measure(values: np.ndarray, chosen: np.ndarray | None) -> Measures | None:
             break
     else:
         return None
-    results, column = np.full(5 + 2 * MACHINE.lanes, values[counts.argmax()], float), _described([values], len(values))
+    results, column = np.full(4 + 2 * MACHINE.lanes, values[counts.argmax()], float), _described([values], len(values))
     _run(on_columns.measure_column, 0, len(values), results, column, 0 if chosen is None else chosen)
-    (shift, count, total, squares, others), (lows, highs) = results[:5].tolist(), results[5:].reshape(2, -1)
-    spread = math.sqrt(max(squares - total * total / count, 0) / count)
-    return Measures(int(count), float(lows.min()), float(highs.max()), shift + total / count, spread, not others)
+    (shift, count, total, squares), (lows, highs) = results[:4].tolist(), results[4:].reshape(2, -1)
+    low, high, spread = (
+        float(lows.min()),
+        float(highs.max()),
+        math.sqrt(max(squares - total * total / count, 0) / count),
+    )
+    # Between 0 and 1 a difference exceeds its square.
+    are_flags = {low, high, shift} <= {0, 1} and abs(total) == squares
+    return Measures(int(count), low, high, shift + total / count, spread, are_flags)
 
 
 def histogram(values: np.ndarray, start: float, gain: float, bins: int) -> np.ndarray:
@@ -104,13 +110,21 @@ def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return numbers, firsts[:found]
 
 
-def shuffled(piles: np.ndarray, seed: int) -> np.ndarray:
+def suspects(hashes: np.ndarray) -> np.ndarray:
+    """Those whose hash begins like another's, which by chance is one row in twenty."""
+    hashes, bits = np.require(hashes, np.uint64, ("C", "A")), len(hashes).bit_length() + 4
+    rows, table = np.empty(len(hashes) + 1, np.int64), np.zeros(1 << (bits - 2), np.uint8)
+    return rows[: _run(orders.find_suspects, 0, len(hashes), rows, hashes, table, bits)]
+
+
+def shuffled(piles: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
     _require(0 <= piles.min() <= piles.max() < 2**16)
+    piles = piles.astype(np.uint16)
     order, top, source = np.arange(len(piles), dtype=np.int32), len(piles) - 1, np.random.PCG64(seed)
     while top:
         draws = source.random_raw(min(top + 16, _DRAWS))
         top = _run(orders.shuffle_rows, 0, 2 * len(draws), order, top, draws)
-    counts, out = np.bincount(piles), np.empty(len(order), np.int64)
+    counts, out = histogram(piles, 0, 1, int(piles.max()) + 1), np.empty(len(order), np.int64)
     ends = np.cumsum(counts, dtype=np.int64) - counts
-    _run(orders.deal_rows, 0, len(order), out, order, piles.astype(np.uint16), ends)
-    return out
+    _run(orders.deal_rows, 0, len(order), out, order, piles, ends)
+    return out, ends

@@ -127,7 +127,23 @@ def test_a_shuffle_is_fisher_and_yatess_within_each_pile(length):
     for place in range(length - 1, 0, -1):
         other = next(cut for draw in draws if (cut := draw % 2 ** place.bit_length()) <= place)
         order[place], order[other] = order[other], order[place]
-    assert passes.shuffled(piles, 7).tolist() == sorted(order, key=piles.tolist().__getitem__)
+    found, ends = passes.shuffled(piles, 7)
+    assert found.tolist() == sorted(order, key=piles.tolist().__getitem__)
+    assert ends.tolist() == [np.count_nonzero(piles <= pile) for pile in range(piles.max() + 1)]
+
+
+def test_every_copy_is_found_among_many_rows():
+    random = np.random.default_rng(0)
+    hashes = random.integers(0, 2**64, 20_000, np.uint64)[random.integers(0, 20_000, 5000)]
+    first = {}
+    assert split.copies(hashes, ()).tolist() == [first.setdefault(key, row) for row, key in enumerate(hashes.tolist())]
+
+
+@pytest.mark.parametrize(
+    ("values", "expected"), [([1, 0, 1], True), ([0, 0], True), ([1, 0.5, 0], False), ([0.5, 0, 1], False)]
+)
+def test_flags_are_only_0_and_1(values, expected):
+    assert passes.measure(np.array(values * 40, float)).are_flags == expected
 
 
 def test_hashes_that_differ_only_in_their_last_bits_are_no_copies():

@@ -5,8 +5,6 @@ A column is two words: its address, and the place of its type in `TYPES`. An ite
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from engine.backends.cpu.kernels.batches import transposed
 from engine.backends.cpu.kernels.code import Code, Kernel
 from engine.backends.cpu.kernels.terms import Pointer, Term, Words, larger, multiply_add, smaller, type_name, where
@@ -59,29 +57,25 @@ def measure_column(code: Code, first: Term, last: Term, out: Term, column: Words
     """Over the rows that are no gaps and have a `chosen` byte that is not 0, or over all if its address is 0.
 
     `out[0]` holds one of their values, which is taken from all so that the sums keep their digits. It is followed by
-    their count, the sums of the differences and of their squares, and the count of those that are neither 0 nor 1; and
-    then by each lane's lowest and highest value.
+    their count and the sums of the differences and of their squares, and then by each lane's lowest and highest value.
     """
     results = out.pointer("double")
-    shift = results[0]
-    starts = 0, 0, 0, 0, np.inf, -np.inf
-    count, total, squares, others, low, high = [code.variable(code.constant(x, "double", code.lanes)) for x in starts]
+    shift, zero = results[0].spread(), code.constant(0, "double", code.lanes)
+    count, total, squares, low, high = map(code.variable, (zero.to("i32"), zero, zero, shift, shift))
     ones = code.array("i8", code.lanes)
     ones.store(code.constant(1, "i8", code.lanes))
     marks, pace = where(chosen.equals(0), ones.integer(), chosen + first).pointer("i8"), chosen.differs(0).to("i64")
     for offset, mask, x in _numbers(code, column, first, last - first):
         counts = (marks + offset * pace).load(mask).differs(0) & x.equals(x)
-        difference = where(counts, x - shift, 0)
-        count.value = where(counts, count.value + 1, count.value)
-        total.value += difference
+        counted = where(counts, x, shift)
+        count.value += counts.to("i32")
+        total.value += (difference := counted - shift)
         squares.value = multiply_add(difference, difference, squares.value)
-        others.value = where(counts & (x * x).differs(x), others.value + 1, others.value)
-        low.value = where(counts, smaller(low.value, x), low.value)
-        high.value = where(counts, larger(high.value, x), high.value)
-    for place, summed in enumerate((count, total, squares, others), 1):
-        results[place] = summed.value.total()
-    (results + 5).store(low.value)
-    (results + 5 + code.lanes).store(high.value)
+        low.value, high.value = smaller(low.value, counted), larger(high.value, counted)
+    for place, summed in enumerate((count, total, squares), 1):
+        results[place] = summed.value.total().to("double")
+    (results + 4).store(low.value)
+    (results + 4 + code.lanes).store(high.value)
 
 
 @Kernel

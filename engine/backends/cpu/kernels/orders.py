@@ -31,6 +31,25 @@ def number_keys(
 
 
 @Kernel
+def find_suspects(code: Code, first: Term, last: Term, out: Words, hashes: Words, table: Term, bits: Term) -> None:
+    """Lists the rows whose hashes share their first `bits` with another's, and returns how many there are.
+
+    The zeroed `table` has two bits for each such beginning: seen, and seen again.
+    """
+    found = code.variable(0)
+    for listing in False, True:
+        for row in code.range(first, last):
+            place = hashes[row] >> (64 - bits)
+            byte, shift = table.pointer("i8") + (place >> 2), ((place & 3) * 2).to("i8")
+            if listing:
+                out[found.value] = row
+                found.value += ((byte[0] >> shift >> 1) & 1).to("i64")
+            else:
+                byte[0] |= (((byte[0] >> shift) & 1) * 2 + 1) << shift
+    code.finish(found.value)
+
+
+@Kernel
 def shuffle_rows(code: Code, first: Term, last: Term, order: Term, top: Term, draws: Term) -> None:
     """Fisher and Yates's shuffle of int32 rows from the place `top` down, while the 32-bit draws last.
 
