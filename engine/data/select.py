@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.data import roles
-from engine.data.codes import by_likeness, matches
+from engine.data.codes import by_likeness
 from engine.data.column import NA, Column, Kind
-from engine.data.source import TEST, TRAIN, Source
+from engine.data.joining import counterpart, joined, joined_images, joined_sides
+from engine.data.source import Source
 from engine.data.units import unit_note
 from engine.data.words import count, names, quote, some
 from engine.errors import UserError
-from engine.ir.schema import TargetUse, shape_text
+from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 
 MAX_CLASSES = 1000
@@ -52,17 +53,17 @@ def select(source: Source, settings: DataSettings, use: TargetUse) -> Selection:
         kind = assigned[name].type
         return _gather(source, assigned[name].column, "category" if kind in ("identifier", "text") else kind, notes)
 
-    inputs = [_joined(typed(name)) for name in features]
+    inputs = [joined(typed(name)) for name in features]
     target = _target([typed(name) for name in targets], source, settings, use)
     notes += [note for column in inputs + target for note in _code_note(column)]
     group = None
     if settings.group:
         column = assigned[roles.find(source, settings.group, "group")].column
-        group = _joined(
+        group = joined(
             [_carried_down(part, notes) for part in _gather(source, column, "category", notes, needed=False)]
         )
-    images, hashes = _images(source)
-    sides = _sides(source)
+    images, hashes = joined_images(source)
+    sides = joined_sides(source)
 
     if target and (missing := np.any([column.gaps for column in target], axis=0)).any():
         if missing.all():
@@ -161,60 +162,8 @@ def _carried_down(group: Column, notes: list[str]) -> Column:
     return replace(group, codes=group.stored[np.maximum.accumulate(np.arange(len(group)) * ~gaps)])
 
 
-def counterpart(source: Source, test: Source, name: str) -> Column | None:
-    """The test set's column for one of the source's: by name, or by position where either has no names."""
-    if not (source.has_header and test.has_header) and len(test.columns) == len(source.columns):
-        return test.columns[list(source.by_name).index(name)]
-    alike = [column for column in test.columns if roles.loose(column.name) == roles.loose(name)]
-    return test.by_name.get(name, alike[0]) if test.has_header and alike else None
-
-
-def _joined(parts: list[Column]) -> Column:
-    """The test set's rows follow the source's. Its 7 is the source's 007, as when a spreadsheet has saved one file."""
-    if len(parts) == 1:
-        return parts[0]
-    first, second = parts
-    if first.kind != "category":
-        return Column(first.name, first.kind, np.concatenate([first.stored, second.stored]), unit=first.unit)
-    ours, theirs = by_likeness(first.labels), by_likeness(second.labels)
-    respelt = matches(first.labels, [alike[0] for alike in theirs.values() if len(alike) == 1])
-    renamed = [respelt.get(label, label) for label in second.labels]
-    labels, numbers = list(dict.fromkeys([*first.labels, *renamed])), None
-    if first.numbers is not None and second.numbers is not None:
-        numbers = np.concatenate([first.numbers, second.numbers])
-        if all(isinstance(key, float) for key in (*ours, *theirs)):
-            labels.sort(key=float)
-    place = {label: code for code, label in enumerate(labels)}
-    codes = [
-        np.array([*(place[label] for label in own), -1], np.int32)[column.stored]
-        for own, column in ((first.labels, first), (renamed, second))
-    ]
-    return Column(first.name, "category", numbers, np.concatenate(codes), tuple(labels))
-
-
-def _images(source: Source) -> tuple[np.ndarray | None, np.ndarray | None]:
-    test = source.test
-    if test is not None and (test.images is None) != (source.images is None):
-        raise UserError(f"One of {source.name} and its test set, {test.name}, is images and the other is not.")
-    if source.images is None:
-        return None, None
-    if test is None or test.images is None:
-        return source.images, source.image_hashes
-    ours, theirs = [f"{shape_text(part.shape[1:])} {part.dtype}" for part in (source.images, test.images)]
-    if ours != theirs:
-        raise UserError(f"The images in {source.name} are {ours}, but those in {test.name} are {theirs}.")
-    return np.concatenate([source.images, test.images]), np.append(source.image_hashes, test.image_hashes)
-
-
-def _sides(source: Source) -> np.ndarray | None:
-    if source.test is None:
-        return source.sides
-    own = np.full(len(source), TRAIN, np.int8) if source.sides is None else source.sides
-    return np.concatenate([own, np.full(len(source.test), TEST, np.int8)])
-
-
 def _target(parts: list[list[Column]], source: Source, settings: DataSettings, use: TargetUse) -> list[Column]:
-    if not (columns := list(map(_joined, parts))):
+    if not (columns := list(map(joined, parts))):
         return []
     if len(columns) > 1:
         if settings.task == "classes" or use.classes:
@@ -224,7 +173,7 @@ def _target(parts: list[list[Column]], source: Source, settings: DataSettings, u
     is_label = column.kind == "category" or (source.labelled_classes and (column.name,) == source.target)
     if settings.task == "values" or not (settings.task == "classes" or is_label or use.classes):
         return [_values(column)]
-    classes = _joined([part.as_category(keep_strays=False) for part in parts[0]])
+    classes = joined([part.as_category(keep_strays=False) for part in parts[0]])
     distinct, present = len(classes.labels), classes.present
     if distinct == 1:
         advice = ": put each class in a folder, or name it in the files' names" * bool(source.files)

@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from engine.data import guesses, roles
 from engine.data.column import Column
+from engine.data.joining import counterpart
 from engine.data.known import Known
 from engine.data.pixel_tables import FEWEST_PIXELS
-from engine.data.select import MAX_CLASSES, counterpart
+from engine.data.select import MAX_CLASSES
 from engine.data.source import Source
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
