@@ -1,4 +1,4 @@
-"""The passes over the cells of a table, in NumPy: the reference for `cpu/passes.py`, and used for short tables."""
+"""The passes over the cells of a table, in NumPy: the reference for `cpu/passes.py`, and used for small tables."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -36,7 +36,7 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
     def coding_of(column: Column) -> Coding:
         if column.kind == "category":
             return _categories(column, train)
-        return _numbers(column, trains, standardize, keep_flags=settings.scale == "auto")
+        return _numbers(column, trains, len(selection.features), standardize, keep_flags=settings.scale == "auto")
 
     inputs = each(coding_of, selection.features, len(train), "Measuring the columns", progress)
     features = [(feature, coding.name) for coding in inputs for feature in coding.features]
@@ -67,7 +67,9 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
         schema = replace(schema, y_shape=(len(classes),), classes=classes)
     else:
         scaled = standardize and use.scalable and not use.classes
-        outputs = [_numbers(column, trains, scaled, keep_flags=True) for column in selection.target]
+        outputs = [
+            _numbers(column, trains, len(selection.target), scaled, keep_flags=True) for column in selection.target
+        ]
         schema = replace(schema, y_shape=(len(outputs),) if outputs else None)
     return Encoder(
         schema,
@@ -84,8 +86,8 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
     )
 
 
-def _numbers(column: Column, trains: np.ndarray, standardize: bool, keep_flags: bool) -> Coding:
-    if (found := measure(column.packed, trains)) is None:
+def _numbers(column: Column, trains: np.ndarray, width: int, standardize: bool, keep_flags: bool) -> Coding:
+    if (found := measure(column.packed, trains, width)) is None:
         return Coding(column.name, column.kind)
     low, high, mean = found.low, found.high, found.mean
     if max(-low, high) > 1e38:

@@ -1,6 +1,7 @@
-"""The passes over every cell of a table: by NumPy for a short one, and for a long one by kernels, in threads."""
+"""The passes over every cell of a table: by NumPy for a small one, and for a large one by kernels, in threads."""
 
 from collections.abc import Sequence
+from functools import cache
 from types import ModuleType
 
 import numpy as np
@@ -14,11 +15,17 @@ from engine.data.threads import LONG, each
 
 _TASK_VALUES = 3_000_000
 """The work of a thread between two reports of progress."""
+_USUAL_WIDTH = 60
 
 
-def _passes(rows: int) -> ModuleType:
-    """Loading the compiler would take longer than a short table does."""
-    if rows < LONG:
+def _length(rows: int, width: int) -> int:
+    """A wide table counts as a longer one."""
+    return max(rows, rows * width // _USUAL_WIDTH)
+
+
+def _passes(rows: int, width: int = 1) -> ModuleType:
+    """Loading the compiler would take longer than a small table does."""
+    if _length(rows, width) < LONG:
         return reference
     from engine.backends.cpu import passes
 
@@ -27,9 +34,10 @@ def _passes(rows: int) -> ModuleType:
 
 def _in_threads(fill: Fill, rows: int, width: int, step: str, progress: Progress) -> None:
     size = (_TASK_VALUES // max(width, 1) | 1023) + 1
-    each(lambda start: fill(start, min(start + size, rows)), range(0, rows, size), rows, step, progress)
+    each(lambda start: fill(start, min(start + size, rows)), range(0, rows, size), _length(rows, width), step, progress)
 
 
+@cache
 def storage(dtype: np.dtype) -> np.dtype:
     """The narrowest type for a column that holds every value of this one."""
     return next((kept for kept in TYPES if np.can_cast(dtype, kept)), np.dtype(np.float64))
@@ -43,29 +51,30 @@ def by_columns(rows: int, width: int, dtype: np.dtype) -> np.ndarray:
 
 def turn(rows: np.ndarray, table: np.ndarray, start: int) -> None:
     """Puts the rows into a table that is stored `by_columns`."""
-    _passes(len(table)).turn(rows, table[start : start + len(rows)])
+    _passes(*table.shape).turn(rows, table[start : start + len(rows)])
 
 
 def row_hashes(columns: Sequence[np.ndarray], rows: int, progress: Progress = silent) -> np.ndarray:
     """64 bits for each row, equal where the rows' values are."""
     hashes = np.zeros(rows, np.uint64)
-    _in_threads(_passes(rows).hasher(columns, hashes), rows, len(columns), "Looking for copies", progress)
+    _in_threads(_passes(rows, len(columns)).hasher(columns, hashes), rows, len(columns), "Looking for copies", progress)
     return hashes
 
 
 def encode(features: Sequence[Feature], rows: int, dtype: DTypeLike, progress: Progress = silent) -> np.ndarray:
     """`[rows, features]`, scaled in float64 and kept within the range of float32."""
     out = aligned(rows * len(features), dtype).reshape(rows, len(features))
-    _in_threads(_passes(rows).encoder(features, out), rows, len(features), "Encoding", progress)
+    _in_threads(_passes(*out.shape).encoder(features, out), rows, len(features), "Encoding", progress)
     return out
 
 
-def measure(values: np.ndarray, chosen: np.ndarray | None = None) -> Measures | None:
-    return _passes(len(values)).measure(values, chosen)
+def measure(values: np.ndarray, chosen: np.ndarray | None = None, width: int = 1) -> Measures | None:
+    """`width` is that of the column's table, here and in `histogram`."""
+    return _passes(len(values), width).measure(values, chosen)
 
 
-def histogram(values: np.ndarray, start: float, end: float, bins: int) -> np.ndarray:
-    return _passes(len(values)).histogram(values, start, bins / (end - start), bins)
+def histogram(values: np.ndarray, start: float, end: float, bins: int, width: int = 1) -> np.ndarray:
+    return _passes(len(values), width).histogram(values, start, bins / (end - start), bins)
 
 
 def tally(codes: np.ndarray, kinds: int) -> np.ndarray:

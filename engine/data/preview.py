@@ -121,8 +121,12 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
     else:
         values, counts = guesses.some_values(column), np.empty(0, np.int64)
         distinct = len(values)
-        if found := measure(column.packed):
-            counts, edges = _histogram(column.packed, found.low, found.high, guesses.are_few(values, found.count))
+        if found := measure(column.packed, width=len(source.columns)):
+            start, end, bins = _bins(found.low, found.high, guesses.are_few(values, found.count))
+            counts, edges = (
+                histogram(column.packed, start, end, bins, len(source.columns)),
+                np.linspace(start, end, bins + 1),
+            )
             summary = column.range_text(found.low, found.high)
     return ColumnPreview(
         name=column.name,
@@ -142,13 +146,10 @@ def _column(role: roles.Role, source: Source, shown: np.ndarray) -> ColumnPrevie
     )
 
 
-def _histogram(values: np.ndarray, low: float, high: float, are_codes: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Counts and edges. `np.histogram` is slower, and refuses a very narrow range."""
+def _bins(low: float, high: float, are_codes: bool) -> tuple[float, float, int]:
+    """A histogram's start, end and number of bins."""
     reach = max(high - low, abs(high) * 1e-9) or 1.0
-    bins, start, end = (
-        (int(high - low) + 1, low - 0.5, high + 0.5) if are_codes and reach < BINS else (BINS, low, low + reach)
-    )
-    return histogram(values, start, end, bins), np.linspace(start, end, bins + 1)
+    return (low - 0.5, high + 0.5, int(high - low) + 1) if are_codes and reach < BINS else (low, low + reach, BINS)
 
 
 def _spread_over(label: Column | None, rows: int) -> np.ndarray:
