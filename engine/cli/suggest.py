@@ -82,5 +82,16 @@ def _completed(data: dict[str, Any], options: argparse.Namespace, report: Report
     settled = any(assignment[:2] == (INPUT, "group") for assignment in options.set)
     if not settled and (group := likely_group(source, roles.assign(source, settings, target))):
         data = data | {"group": group}
-        notes.append(f"Rows with the same {quote(group)} look related: --set {INPUT}.group=null lets them be split.")
+        notes.append(
+            f"Rows with the same {quote(group)} look related, so it splits the rows and is not learnt from: "
+            f"--set {INPUT}.group=null undoes that."
+        )
+    label = source.by_name[target[0]] if len(target) == 1 else None
+    if (
+        label
+        and settings.task == "auto"
+        and guesses.may_be_classes(label)
+        and guesses.likely_task(label, source) == "values"
+    ):
+        notes.append(f"{quote(label.name)} is predicted as a value: if it numbers classes, --set {INPUT}.task=classes.")
     return data, notes

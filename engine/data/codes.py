@@ -54,9 +54,8 @@ def matches(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
     known, found = by_likeness(ours), dict[str, str]()
     if {label.casefold() for label in ours} in _TRUTHS:
         truths = {known[word][0]: word in _TRUE for word in map(str, known)}
-        for pair in (*_TRUTHS, set[float | str]((0.0, 1.0))):
-            if set(by_likeness(theirs)) <= pair:
-                known = {key: [label for label in truths if truths[label] == (key in _TRUE)] for key in pair}
+        if (written := set(by_likeness(theirs))) <= {0.0, 1.0}.union(*_TRUTHS):
+            known = {key: [label for label in truths if truths[label] == (key in _TRUE)] for key in written}
     for key, labels in by_likeness(theirs).items():
         if len(known.get(key, ())) == 1:
             found |= dict.fromkeys(labels, known[key][0])

@@ -130,7 +130,7 @@ class Column:
         texts = [self.text(row) for row in range(len(self))]
         if self.written is not None:
             cells = self.written.str.strip_chars()
-            for row in cells.str.contains(LOSES_DIGITS).arg_true():
+            for row in cells.str.contains(rf"{LOSES_DIGITS}|^\d+(\.\d*[1-9]0+|[eE]\d+)$").arg_true():
                 texts[row] = cells[row]
         return texts
 

@@ -15,7 +15,7 @@ _WEEKDAY = r"(?i:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?,? +"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 FIRST_YEAR = 1940
 """A year of two digits is one of the hundred from this on. A fixed rule reads a row alone as it does among many."""
-SHORT_YEAR = rf"^\d{{1,2}}([-/.]\d{{1,2}}[-/.]|[-. ]*{_MONTH}[-. ]*)\d\d([ :,]|$)"
+SHORT_YEAR = rf"^(\d{{1,2}}([-/.]\d{{1,2}}[-/.]|[-. ]*{_MONTH}[-. ]*)\d\d([ :,]|$)|{_MONTH}[-. ]+\d\d$)"
 DATE_LIKE = (
     rf"({_WEEKDAY})?(\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|(19|20)\d\d-\d\d|\d\d{_MONTH}\d{{2,4}}|"
     rf"({_DAY}[-. ]+)?{_MONTH}[-., ]+({_DAY},? )?\d{{2,4}})"
@@ -59,6 +59,7 @@ def read_dates(text: pl.Series) -> dict[str, np.ndarray]:
         .str.replace(r"([a-z]{3})[a-z]*", "-$1-")
         .str.replace_all(r"[-/., ]+", "-")
         .str.strip_prefix("-")
+        .str.replace(r"^([a-z]{3}-\d\d)$", "01-$1")
         .str.replace(rf"^(\d\d?-\w+-)([{FIRST_YEAR // 10 % 10}-9]\d)$", "${1}19$2")
         .str.replace(r"^(\d\d?-\w+-)(\d\d)$", "${1}20$2")
         .str.replace(r"^(\d{4})(\d\d)(\d\d)$", "$1-$2-$3")

@@ -20,7 +20,8 @@ _TARGET_WORDS = (
     "price quality demand sales charges mpg medv strength yield rating score value",
 )
 """The surest first."""
-_MANY_MEASUREMENTS = 10
+_MANY_MEASUREMENTS, _MOST_NUMBERED = 10, 1000
+_CLASS_WORDS = {"label", "labels", "class", "category", "species", "letter", "cluster"}
 
 
 def some_values(column: Column) -> np.ndarray:
@@ -39,7 +40,24 @@ def likely_task(column: Column, source: Source) -> Literal["classes", "values"]:
         return "classes"
     head = np.unique(column.packed[:100])
     may_be = column.kind == "number" and are_few(head[~np.isnan(head)], column.present)
-    return "classes" if may_be and are_few(some_values(column), column.present) else "values"
+    if may_be and are_few(some_values(column), column.present):
+        return "classes"
+    is_named = _CLASS_WORDS & set(_words(column.name)) or (source.form == "array" and column.name in source.target)
+    return "classes" if is_named and may_be_classes(column) and _is_even(column) else "values"
+
+
+def may_be_classes(column: Column) -> bool:
+    """Its values count up from 0 or 1, with several rows for each."""
+    if column.kind != "number" or np.any(column.packed[:100] % 1 > 0) or not len(values := some_values(column)):
+        return False
+    in_a_row = values[0] in (0, 1) and np.array_equal(values, values[0] + np.arange(len(values)))
+    return bool(in_a_row) and len(values) <= min(column.present / 5, _MOST_NUMBERED)
+
+
+def _is_even(column: Column) -> bool:
+    """An array's y has no name to go by. Counts and ages thin out towards their ends, and classes seldom do."""
+    counts = np.unique(column.packed[~column.gaps], return_counts=True)[1]
+    return column.name != "y" or bool(min(counts[0], counts[-1]) >= 0.25 * counts.mean())
 
 
 def likely_target(source: Source, settings: DataSettings) -> tuple[str, ...]:

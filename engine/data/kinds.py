@@ -92,12 +92,12 @@ def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Co
         if not len(column.strays) or (len(column.strays) <= FEW_STRAYS * len(column) and column.distinct > _FEW):
             notes.append(unit_note(cells.name, unit))
             return replace(column, written=cells)
-    are_times = sample.n_unique() > _FEW and sample.str.contains(f"^{CLOCK}$").sum() >= (1 - FEW_STRAYS) * len(sample)
-    if are_times and _holds(column := _parsed(text, places, "number", conventions, "")):
-        notes.append(f"The times in {quote(cells.name)} are counted in seconds, with 1:30 as an hour and a half.")
-        return replace(column, written=cells)
+    if times := _of_times(cells, text, places, sample, conventions, notes):
+        return times
+    if year_first := _has_short_year_first(sample):
+        notes.append(f"{quote(cells.name)} seems to hold dates with the year first: give its years four digits.")
     for kind, pattern in _SHAPES.items():
-        if sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
+        if not year_first and sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
             column = _parsed(text, places, kind, conventions, unit if kind == "number" and unit in SIGNS else "")
             if _holds(column) and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
                 notes += _assumptions(cells.name, kind, present)
@@ -108,6 +108,37 @@ def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Co
         return Varied(text)
     column = categories(text, places, notes)
     return replace(column, written=cells) if (text == NA).any() else column
+
+
+def _of_times(
+    cells: pl.Series,
+    text: pl.Series,
+    places: np.ndarray | slice,
+    sample: pl.Series,
+    conventions: Conventions,
+    notes: list[str],
+) -> Column | None:
+    """Lap times under a minute are written as plain seconds."""
+    clocks, name = sample.str.contains(f"^{CLOCK}$"), quote(cells.name)
+    laps = sample.str.contains(r"^\d+:\d\d[.,]").any()
+    timed = clocks | sample.str.contains(r"^\d\d?[.,]\d+$") if laps else clocks
+    if not clocks.any() or timed.sum() < (1 - FEW_STRAYS) * len(sample) or sample.n_unique() <= _FEW:
+        return None
+    if not _holds(column := _parsed(text, places, "number", conventions, "")):
+        notes.append(f"{name} is not read as times, because some may be minutes or hours: write them all like 0:31:49.")
+        return None
+    notes.append(f"The times in {name} are counted in seconds{', with 1:30 as an hour and a half' * (not laps)}.")
+    return replace(column, written=cells)
+
+
+def _has_short_year_first(sample: pl.Series) -> bool:
+    """In 21/08/01, 19/03/27 and so on, the last parts run over a month's days while the first ones keep to a few."""
+    parts = sample.str.extract_groups(r"^(\d\d)[-/.]\d\d?[-/.](\d\d)(?: |$)").struct.unnest().drop_nulls()
+    if len(parts) < 0.9 * len(sample) or not len(parts):
+        return False
+    firsts, lasts = (set(part) for part in parts.cast(pl.Int8, strict=False).drop_nulls())
+    are_days = len(lasts) > 20 and min(lasts) >= 1 and 28 <= max(lasts) <= 31
+    return are_days and max(firsts) > 12 and (len(firsts) < len(lasts) - 5 or not 1 <= min(firsts) <= max(firsts) <= 31)
 
 
 def _assumptions(name: str, kind: Kind, cells: pl.Series) -> list[str]:

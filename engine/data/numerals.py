@@ -8,8 +8,8 @@ from engine.data.column import LOSES_DIGITS
 
 NUMBER_LIKE = r"[(+\-−]?[$€£¥₹]? ?-?(\d{1,3}([\s'’]\d{3})+|\d+|[.,]\d+)([.,]\d+)*\.?([eE][+-]?\d+)? ?[%$€£¥₹]?[)-]?"
 CLOCK = (
-    r"(?:(?P<days>\d+) days?,? )?(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d(?:\.\d+)?))?"
-    r" ?(?P<half>[AaPp][Mm])?"
+    r"(?P<sign>-)?(?:(?P<days>\d+) days?,? )?(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?"
+    r"(?:[.,](?P<fraction>\d+))? ?(?P<half>[AaPp][Mm])?"
 )
 """A duration or a time of day."""
 MARKS = {"point": ".", "comma": ","}
@@ -34,13 +34,18 @@ def read_numbers(text: pl.Series) -> dict[str, np.ndarray]:
 
 
 def _seconds(text: pl.Series) -> np.ndarray:
-    """1:30 is an hour and a half, as in a spreadsheet. Beside the likes of 1:02:10 it is in doubt, and not read."""
+    """As in a spreadsheet, 1:30 is an hour and a half and 1:30.5 a minute and a half.
+
+    Beside the likes of 1:02:10, the former is in doubt and not read.
+    """
     parts = text.str.extract_groups(f"^{CLOCK}$").struct.unnest()
-    days, hours, minutes, seconds = parts.drop("half").select(pl.all().cast(pl.Float64, strict=False)).to_numpy().T
-    half = parts["half"].str.to_lowercase().fill_null("").to_numpy()
+    numbers = parts.select("days", "hours", "minutes", "seconds", "0." + pl.col("fraction"))
+    days, hours, minutes, seconds, fraction = numbers.select(pl.all().cast(pl.Float64, strict=False)).to_numpy().T
+    half, sign = [parts[name].str.to_lowercase().fill_null("").to_numpy() for name in ("half", "sign")]
     hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
-    seconds = seconds if not np.isnan(seconds).all() else 0
-    return ((np.nan_to_num(days) * 24 + hours) * 60 + minutes) * 60 + seconds
+    leading, is_lap = (np.nan_to_num(days) * 24 + hours) * 60 + minutes, np.isnan(seconds) & ~np.isnan(fraction)
+    whole = np.where(is_lap, leading, 60 * leading + (0 if np.isnan(seconds).all() else seconds))
+    return np.where(sign == "-", -1, 1) * (whole + np.nan_to_num(fraction))
 
 
 def _as_fractions(numbers: np.ndarray, is_percent: np.ndarray) -> np.ndarray:

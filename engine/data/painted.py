@@ -64,4 +64,4 @@ def _paint(dataset: Dataset, settings: DataSettings) -> Dataset:
         y = np.concatenate([y, (values[:, width:] - encoder.y_center) / encoder.y_scale], dtype=y.dtype)
     train = np.concatenate([dataset.train, np.arange(len(dataset.x), len(x))])
     notes = (*dataset.notes, f"The training rows include {count(len(values), 'painted point')}.")
-    return replace(dataset, x=x, y=y, train=train, notes=notes)
+    return replace(dataset, x=x, y=y, train=train, notes=notes, painted=len(values))

@@ -12,6 +12,7 @@ from engine.data import split
 from engine.data.erased import erased_rows
 from engine.data.passes import row_hashes
 from engine.data.progress import Progress
+from engine.data.rounded import rounded_copies
 from engine.data.select import Selection
 from engine.data.source import TEST, TRAIN, UNUSED, VALIDATION
 from engine.data.threads import aside
@@ -87,9 +88,14 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     copies = None if selection.source.form == "generated" else split.copies(hashes, selection.features)
     groups = _groups(selection)
     units = split.merge(groups, copies)
+    if groups is not None and units is not None and copies is not None and split.are_chained(groups, units):
+        notes.append("Rows in different groups have the same features so often that this is taken for chance.")
+        units, copies = groups, None
 
     sides = np.full(rows, TRAIN, np.int8) if selection.sides is None else selection.sides.copy()
     _separate_given(sides, copies, groups, notes)
+    if selection.source.test is not None and selection.features:
+        _separate_rounded(selection, sides, notes)
     test = 0.0 if (sides == TEST).any() else settings.test
     validation = 0.0 if (sides == VALIDATION).any() else settings.validation
     if test + validation >= 1:
@@ -106,13 +112,14 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
             drawn = split.draw(strata[free], None if units is None else units[free], test, validation, seed)
         if any(share and side not in drawn for side, share in ((TEST, test), (VALIDATION, validation))):
             name = "different rows" if selection.group is None else f"groups in {quote(selection.group.name)}"
-            raise UserError(f"There are too few {name} to keep some aside.")
+            advice = ': choose another "group", or none' * (selection.group is not None)
+            raise UserError(f"There are too few {name} to keep some aside{advice}.")
         sides[free] = drawn
         if copies is not None:
             repeats = count(int(np.count_nonzero(copies != np.arange(rows))), "row")
             notes.append(f"Copies stay on one side of the split: {repeats} with the same features as another.")
         if selection.group is not None and groups is not None:
-            total = count(len(np.unique(groups)), "group")
+            total = count(len(np.unique(groups[~selection.group.gaps])), "group")
             notes.append(f"The split keeps each {quote(selection.group.name)} on one side ({total}).")
 
     if not settings.validation and (given := sides == VALIDATION).any():
@@ -144,6 +151,13 @@ def _separate_given(sides: np.ndarray, copies: np.ndarray | None, groups: np.nda
                 sides[leaking] = UNUSED
                 total = count(int(leaking.sum()), "training row")
                 notes.append(f"Left out {total} with {relation} in the test or validation set.")
+
+
+def _separate_rounded(selection: Selection, sides: np.ndarray, notes: list[str]) -> None:
+    columns, train = [column.packed for column in selection.features], np.flatnonzero(sides == TRAIN)
+    if len(leaking := train[rounded_copies(columns, train, columns, np.flatnonzero(sides == TEST))]):
+        sides[leaking] = UNUSED
+        notes.append(f"Left out {count(len(leaking), 'training row')} with a rounded copy in the test set.")
 
 
 def _content(selection: Selection, hashes: np.ndarray) -> bytes:

@@ -6,13 +6,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from engine.data.column import Column
-from engine.data.roles import Role
+from engine.data.roles import ROW_NUMBERS, Role
 from engine.data.source import Source
 
+_NUMBER = r"[ _]?(id|no\.?|nr\.?|number|name|code|#)"
 _GROUP_NAME = re.compile(
-    r"(?i)(patient|subject|speaker|person|participant|user|customer|writer|author|student|family|household|session"
-    r"|device|animal|group)[ _]?(id|no|nr|number|name|code)?"
+    rf"(?i)(patient|speaker|person|participant|user|customer|writer|author|student|household)({_NUMBER})?"
 )
+_VAGUE_NAME = re.compile(rf"(?i)(subj|subject|family|session|device|animal|group|specimen|pid)(?P<number>{_NUMBER})?")
+"""A subject may be History, and a group the placebo's."""
 _HEAD, _MOST_COLUMNS = 5000, 30
 """So many rows and columns are compared."""
 _ALIKE = 0.8
@@ -27,13 +29,28 @@ def likely_group(source: Source, assigned: Sequence[Role]) -> str | None:
     others = [role for role in assigned if role.role != "target"]
     for role in others:
         column, is_folder = role.column, bool(source.files) and role.column.name in ("folder", "subfolder")
-        named = _GROUP_NAME.fullmatch(column.name) or (role.type == "identifier" and not source.files)
+        named = _is_named(column) or (role.type == "identifier" and not source.files and role.reason != ROW_NUMBERS)
         if not (is_folder or named) or not _repeats(column):
             continue
         # Folders that are just the classes again would leave whole classes out of training.
         if not is_folder or label is None or column.distinct > label.distinct or _mixes(column, label):
             return column.name
     return _by_likeness(source, others, label) if label is not None and source.form in ("table", "images") else None
+
+
+def _is_named(column: Column) -> bool:
+    if vague := _VAGUE_NAME.fullmatch(column.name):
+        return bool(vague["number"]) or (column.distinct >= _FEWEST_GROUPS / 2 and _are_codes(column))
+    return _GROUP_NAME.fullmatch(column.name) is not None
+
+
+def _are_codes(column: Column) -> bool:
+    """Such as 17 or S017, where Nurse or Lyon says something of its own."""
+    if column.kind != "category":
+        return True
+    return bool(
+        np.mean([re.fullmatch(r"\D*\d[\w\-. ]*", label) is not None for label in column.some_labels(100)]) > 0.8
+    )
 
 
 def _repeats(column: Column) -> bool:
@@ -45,7 +62,7 @@ def _mixes(group: Column, label: Column) -> bool:
 
 
 def _by_likeness(source: Source, others: Sequence[Role], label: Column) -> str | None:
-    """Whatever its name: its rows share their target, and are few or else share their measurements too."""
+    """Whatever its name: its rows share their target, and it tells nothing but which rows belong together."""
     rows = np.arange(len(source) if source.files else min(len(source), _HEAD))
     numbers = [role.column.stored[rows] for role in others[:_MOST_COLUMNS] if role.type == "number"]
     measurements = [values for values in numbers if len(np.unique(values)) >= _FEWEST_GROUPS]
@@ -64,9 +81,21 @@ def _by_likeness(source: Source, others: Sequence[Role], label: Column) -> str |
         alike = [_likeness(values[known], groups, False) >= _ALIKE for values in measurements]
         # A column of numbers is among the measurements itself.
         shared = sum(alike) - (not is_word) >= max(_FEWEST_MEASUREMENTS, len(alike) / 2)
-        if (shared or source.files or (is_word and len(known) <= _SMALL * len(different))) and _repeats(column):
+        small = len(known) <= _SMALL * len(different)
+        if is_word:
+            related = bool(source.files) or ((shared or small) if _are_codes(column) else (shared and small))
+        else:
+            related = shared or (small and _is_erratic(label.stored[known], groups, label.kind == "category"))
+        if related and _repeats(column):
             return column.name
     return None
+
+
+def _is_erratic(values: np.ndarray, groups: np.ndarray, are_codes: bool) -> bool:
+    """Whether groups with neighbouring numbers are no more alike than others. Neighbouring ages or doses are."""
+    firsts = values[np.unique(groups, return_index=True)[1]]
+    pairs = np.repeat(np.arange(len(firsts) - 1), 2)
+    return _likeness(np.column_stack([firsts[:-1], firsts[1:]]).ravel(), pairs, are_codes) < _ALIKE / 2
 
 
 def _likeness(values: np.ndarray, groups: np.ndarray, are_codes: bool) -> float:

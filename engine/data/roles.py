@@ -14,6 +14,7 @@ from engine.nodes.settings import suggestion
 from engine.nodes.source import ColumnType, DataSettings
 
 FEW = 20
+ROW_NUMBERS = "it numbers the rows"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 _UNNAMED = re.compile(r"unnamed.*|column_1|\.\.\.1", re.I)
 _INDEX_NAME = re.compile(r"index|idx|level_0|rows?( ?names?)?", re.I)
@@ -129,7 +130,7 @@ def _guess_number(column: Column, named: bool) -> tuple[ColumnType, str]:
             return "identifier", f"it is an identifier ({count(distinct, 'different value')})"
         return "category", ""
     if len(values) >= FEW / 2 and _COUNTER_NAME.fullmatch(column.name) and _numbers_rows(column, named):
-        return "identifier", "it numbers the rows"
+        return "identifier", ROW_NUMBERS
     return "number", ""
 
 

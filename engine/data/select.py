@@ -143,6 +143,9 @@ def _gather(source: Source, column: Column, kind: Kind, notes: list[str], needed
     if (other := counterpart(source, test, name)) is None:
         if needed:
             raise UserError(f"The test set, {test.name}, has no column {quote(name)}.")
+        notes.append(
+            f"{test.name} has no column {quote(name)}, so rows related to training rows may flatter its score."
+        )
         other = Column.of_labels(name, [""] * len(test))
     second = (other.with_na() if NA in first.labels else other).as_kind(kind).settled()
     second.require_unit(first.unit)

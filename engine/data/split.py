@@ -48,6 +48,11 @@ def merge(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | N
             return numbered(units)[0]
 
 
+def are_chained(groups: np.ndarray, units: np.ndarray) -> bool:
+    """Whether copies have joined so many groups that no fair split is left, as chance does among few whole numbers."""
+    return bool(np.bincount(units).max() > max(2 * np.bincount(groups).max(), 0.1 * len(groups)))
+
+
 def strata_of(target: Sequence[Column], rows: int) -> np.ndarray:
     """What a split keeps in proportion: the classes, or up to ten bands of a single value."""
     if len(target) != 1:

@@ -65,3 +65,19 @@ def test_the_target_is_guessed_from_the_names(name, header, target, write):
 def test_classes_before_a_long_row_of_measurements_are_the_target(write):
     path = write([["MB"[row % 2], *np.roll(HEIGHTS, row)[:12]] for row in range(60)])
     assert preview(DataSettings(source=str(path))).target == ("column_1",)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "task"),
+    [("label", 0, "classes"), ("class", 1, "classes"), ("label", 18, "values"), ("rings", 1, "values")],
+)
+def test_many_numbered_classes_are_told_by_their_name(name, first, task, write):
+    path = write([["a", name], *([row / 4, first + row % 26] for row in range(260))])
+    assert preview(DataSettings(source=str(path))).columns[-1].task == task
+
+
+def test_an_arrays_y_is_classes_if_it_is_evenly_filled(tmp_path):
+    random = np.random.default_rng(0)
+    for task, y in ("classes", random.integers(0, 20, 5000)), ("values", random.poisson(6, 5000).clip(0, 14)):
+        np.savez(path := tmp_path / f"{task}.npz", x=random.random((5000, 3)), y=y)
+        assert preview(DataSettings(source=str(path))).columns[-1].task == task

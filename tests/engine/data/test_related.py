@@ -19,6 +19,10 @@ def replicates(key, *, alike=True, target=True, seed=0):
     return rows
 
 
+def word(number):
+    return "Trade " + "".join(chr(ord("a") + int(digit)) for digit in str(number))
+
+
 def group_of(path, **settings):
     return preview(DataSettings(source=str(path), **settings)).group
 
@@ -33,7 +37,9 @@ def sides_of(dataset):
         ("S{}".format, True, True, "what"),
         ("S{}".format, False, True, "what"),
         (int, True, True, "what"),
-        (int, False, True, None),
+        (int, False, True, "what"),
+        (word, True, True, "what"),
+        (word, False, True, None),
         ("S{}".format, True, False, None),
         ("S{}".format, False, False, None),
         (lambda group: f"S{group % 6}", True, True, None),
@@ -95,3 +101,45 @@ def test_sides_may_be_folders_inside_each_class(tmp_path, load):
     dataset = load(tmp_path)
     assert dataset.schema.classes == ("a", "b")
     assert sorted(dataset.x[dataset.test, 0, 0, 0]) == list(range(10))
+
+
+@pytest.mark.parametrize(
+    ("name", "key", "expected"),
+    [
+        ("subject", word, False),
+        ("subject", int, True),
+        ("Patient #", int, True),
+        ("speaker", word, True),
+        ("", int, False),
+    ],
+)
+def test_a_name_suggests_a_group_unless_it_may_mean_a_kind(name, key, expected, write):
+    rows = replicates(lambda group: key(group % 12), alike=False, target=False)
+    rows[0][0] = name
+    if not name:  # Two tables joined, each with its own index.
+        rows[1:] = [[at % 90, *row[1:]] for at, row in enumerate(rows[1:])]
+    assert (group_of(write(rows)) is not None) == expected
+
+
+def test_chance_copies_do_not_chain_the_groups_together(write, load):
+    random = np.random.default_rng(0)
+    rows = [[f"P{row // SIZE}", row % SIZE, random.integers(60), row / 8] for row in range(300)]
+    dataset = load(write([["who", "day", "dose", "y"], *rows]), group="who", validation=0.2)
+    assert len(dataset.validation) == 60 and set.isdisjoint(*sides_of(dataset))
+
+
+@pytest.mark.parametrize("outlier", [0, 1e12])
+def test_training_rows_with_a_rounded_copy_in_the_test_set_are_left_out(outlier, write, raw):
+    values = np.random.default_rng(0).normal(size=(200, 4))
+    values[-1] += outlier
+    test = write([list("abcy"), *values[:30].round(5)], "test.csv")
+    dataset = raw(write([list("abcy"), *values]), test_source=str(test))
+    assert dataset.train.tolist() == list(range(30, 200))
+    assert "Left out 30 training rows with a rounded copy in the test set." in dataset.notes
+
+
+def test_a_test_set_without_the_group_is_told_of(write, load):
+    rows = replicates("S{}".format)
+    test = write([row[1:] for row in replicates("S{}".format, seed=1)], "test.csv")
+    notes = " ".join(load(write(rows), group="what", test_source=str(test)).notes)
+    assert 'test.csv has no column "what"' in notes and "(60 groups)" in notes

@@ -75,7 +75,7 @@ def test_whole_numbers_that_all_differ_are_no_index(write, raw):
     assert len(raw(write(rows)).schema.features) == len(raw(write([["paid", "a", "y"], *rows])).schema.features) == 2
 
 
-@pytest.mark.parametrize("words", [("1", "0"), ("yes", "No"), ("t", "f"), ("Y", "N")])
+@pytest.mark.parametrize("words", [("1", "0"), ("yes", "No"), ("t", "f"), ("Y", "N"), ("yes", "0")])
 def test_true_and_false_may_be_written_another_way(words, write, raw):
     test = write(table(words), "test.csv")
     dataset = raw(write(table(["True", "False"] * 10)), test_source=str(test), features=["w"])
@@ -95,3 +95,27 @@ def test_a_test_set_in_other_units_is_told_of(write, raw):
 
 def test_a_feature_with_one_value_is_named(write, raw):
     assert 'The training rows have only one value of "w".' in raw(write(table([0] * 20))).notes
+
+
+def test_lap_times_and_negative_times_are_seconds(write, raw):
+    laps = [50 + step * 0.75 for step in range(40)]
+    cells = [f"{lap:.2f}" if lap < 60 else f"1:{lap - 60:05.2f}" for lap in laps]
+    assert raw(write(table(cells))).x[:, 0].tolist() == laps
+    assert raw(write(table(f"-1:{step:02}" for step in range(20)))).x[:2, 0].tolist() == [-3600, -3660]
+
+
+def test_a_month_with_a_short_year_is_its_first_day(write, raw):
+    days = [(day.date().replace(day=1) - datetime.date(1970, 1, 1)).days for day in DAYS]
+    assert raw(write(table(day.strftime("%b-%y") for day in DAYS))).x[:, 0].tolist() == days
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        ([f"{datetime.date(2015, 1, 1) + datetime.timedelta(17 * n):%y/%m/%d}" for n in range(150)], "the year first"),
+        ([f"{30 + n}:10" if n < 30 else f"1:{n - 30:02}:10" for n in range(60)], "minutes or hours"),
+    ],
+)
+def test_a_doubtful_form_is_left_out_with_its_cause(cells, cause, write, raw):
+    dataset = raw(write([["w", "a", "y"], *([cell, row % 7, row % 3] for row, cell in enumerate(cells))]))
+    assert dataset.schema.features == ("a",) and any(cause in note for note in dataset.notes)
