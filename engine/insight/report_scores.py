@@ -67,7 +67,7 @@ class Scored:
     overlap: dict[str, int] | None = None
     """For a file: how many of its rows the model has met, by split. None if that could not be checked."""
     unchecked: bool = False
-    """It is a file, and the training data was not found."""
+    """It is a file, and the training data or its groups were not found."""
 
 
 def wilson(share: float, rows: int) -> Interval:
@@ -197,12 +197,12 @@ def score_file(
         return replace(scored, caveat=caveat, unchecked=True), None
     progress("Looking for training rows", None)
     seen = overlap(encoded.x, origin.dataset)
-    if group and encoded.groups is None:
-        note = f"With no column {quote(group)}, rows that are related to training rows cannot be told."
-        scored = replace(scored, notes=(*scored.notes, note))
-    elif encoded.groups and origin.source:
+    if group and encoded.groups and origin.source:
         seen["group"] = in_groups(encoded.groups, _trained_groups(network, origin.source, origin.dataset))
-    return replace(scored, caveat=_overlap_text(seen, len(encoded.x), group), overlap=seen), origin
+    if not (caveat := _overlap_text(seen, len(encoded.x), group)) and group and "group" not in seen:
+        caveat = f"These rows may be related to training rows: without {quote(group)}, that cannot be checked."
+        scored = replace(scored, unchecked=True)
+    return replace(scored, caveat=caveat, overlap=seen), origin
 
 
 def _group_name(network: Network) -> str | None:

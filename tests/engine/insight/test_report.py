@@ -165,3 +165,10 @@ def test_the_report_names_a_column_that_gives_the_target_away(tmp_path):
     result("train", graph, "--device", "numpy")
     result("evaluate", graph, own, "--report", page := tmp_path / "page.html", "--device", "numpy")
     assert "The score may be too good. The column &quot;half&quot; gives" in page.read_text("utf-8")
+
+
+def test_a_file_without_the_group_is_unchecked_and_does_not_lead_the_report(grouped, tmp_path):
+    path = visits(tmp_path / "later.csv", range(40), 1)
+    path.write_text("\n".join(line.partition(",")[2] for line in path.read_text().splitlines()))
+    assert any('without "patient", that cannot be checked' in note for note in grouped(path)["notes"])
+    assert "Validation, 30 rows" in (tmp_path / "page.html").read_text("utf-8")
