@@ -40,17 +40,21 @@ class Response:
     equations: list[str]
 
 
+def placed(dataset: Dataset, plane: Plane, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    if dataset.y is None:
+        targets = np.zeros(len(rows))
+    elif dataset.schema.classes:
+        targets = dataset.y[rows]
+    else:
+        first = dataset.y.reshape(len(dataset.y), -1)[rows, 0].astype(np.float64)
+        targets = first * dataset.encoder.y_scale.flat[0] + dataset.encoder.y_center.flat[0]
+    return plane.place(dataset.x[rows]), targets
+
+
 def points(dataset: Dataset, plane: Plane) -> Points:
-    schema, encoder, splits = dataset.schema, dataset.encoder, {}
-    for name, rows in (("training", sample(dataset.train)), ("validation", sample(dataset.validation))):
-        if dataset.y is None:
-            targets = np.zeros(len(rows))
-        elif schema.classes:
-            targets = dataset.y[rows]
-        else:
-            first = dataset.y.reshape(len(dataset.y), -1)[rows, 0].astype(np.float64)
-            targets = first * encoder.y_scale.flat[0] + encoder.y_center.flat[0]
-        splits[name] = plane.place(dataset.x[rows]), targets
+    schema, (own, painted) = dataset.schema, np.split(dataset.train, [len(dataset.train) - dataset.painted])
+    shown = {"training": np.append(sample(own), sample(painted)), "validation": sample(dataset.validation)}
+    splits = {name: placed(dataset, plane, rows) for name, rows in shown.items()}
     thinned = sum(len(targets) for _, targets in splits.values()) < len(dataset.train) + len(dataset.validation)
     return Points(plane, schema.classes, schema.targets[0] if schema.targets else "target", splits, thinned)
 

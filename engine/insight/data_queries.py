@@ -1,19 +1,22 @@
 """Looking at data that no graph reads yet, fetching it, and finding a network for it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from engine.data.column import Column
 from engine.data.download import download
-from engine.data.erased import point_at
 from engine.data.facts import Facts, facts_of
 from engine.data.preview import Preview, preview
-from engine.insight.boundary import points
+from engine.insight.boundary import placed
 from engine.insight.plane import plane_of, sample
 from engine.insight.query import Context, Query
 from engine.nodes.source import DataSettings
+
+MOST_ERASABLE = 100_000
+"""Rows of each split."""
 
 
 @dataclass(frozen=True)
@@ -42,10 +45,10 @@ class Download(Query):
 
 @dataclass(frozen=True)
 class Erasable:
-    """The data's own rows that the boundary plot shows."""
+    """The data's own rows on the boundary plot, with those that it has no room to draw."""
 
-    points: list[list[float | str]]
-    """As the `erased` setting names them."""
+    columns: tuple[Column, ...]
+    """Their features and target, by which the `erased` setting names them."""
     places: np.ndarray
     """`[rows, 2]` in the user's units: both features, or the one feature and the target."""
     trains: np.ndarray
@@ -56,10 +59,9 @@ class ErasableQuery(Query):
     follows_weights = False
 
     def answer(self, context: Context) -> Erasable:
-        dataset, source = context.dataset, context.graph.input()
-        own = len(dataset.x) - len(source.settings.get("painted") or () if source else ())
-        rows = np.concatenate([sample(dataset.train), sample(dataset.validation)])
-        shown = points(dataset, plane_of(dataset)).splits.values()
-        places = np.concatenate([np.column_stack(split)[:, :2] for split in shown])
-        rows, places = rows[rows < own], places[rows < own]
-        return Erasable([point_at(dataset.plotted, row) for row in rows], places, np.isin(rows, dataset.train))
+        dataset = context.dataset
+        sides = dataset.train[: len(dataset.train) - dataset.painted], dataset.validation
+        rows = np.concatenate([np.union1d(sample(side), sample(side, MOST_ERASABLE)) for side in sides])
+        places = np.column_stack(placed(dataset, plane_of(dataset), rows))[:, :2]
+        columns = tuple(replace(column, written=None).take(rows) for column in dataset.plotted)
+        return Erasable(columns, places, np.isin(rows, dataset.train))

@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QCursor, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QToolButton
 
+from engine.data.erased import point_at
 from engine.insight.data_queries import Erasable, ErasableQuery
 from engine.insight.plane import MARGIN
 from engine.live.messages import Picture
@@ -18,9 +19,8 @@ from gui.widgets import Combo, beside, button, having, keyed
 from gui.workbench import Workbench
 
 SPACING, ERASER_RADIUS = 11, 13
-MARKS_MS = 500
 """In pixels."""
-SEND_MS = 80
+SEND_MS, MARKS_MS = 80, 500
 MOST_PAINTED = 20_000
 _CHANNEL = "erasable"
 
@@ -33,6 +33,7 @@ class Brush(QObject):
         self._bench, self._panel, self._plot = bench, panel, panel.plot
         self._viewport = panel.plot.viewport()
         self._erasable: Erasable | None = None
+        self._present = np.empty(0, bool)
         self._stroke: object | None = None
         """Stands for the stroke in hand, whose edits make one undo step."""
         self._last, self._erasing, self._on_rim = QPointF(), False, False
@@ -90,6 +91,7 @@ class Brush(QObject):
 
     def _take(self, picture: Picture) -> None:
         self._erasable = picture.answer
+        self._present = np.ones(len(picture.answer.places) if picture.answer else 0, bool)
 
     def _choose_class(self) -> None:
         self.eraser.setChecked(False)
@@ -225,13 +227,17 @@ class Brush(QObject):
         if own is None:
             return np.empty((0, 2))
         painted = np.array(list(map(self._spot_of, self._painted))).reshape(-1, 2)
-        erased = set(map(tuple, self._erased))
-        present = np.array([tuple(point) not in erased for point in own.points], bool)
-        hit, painted_hit = under(own.places) & present, under(painted)
-        if painted_hit.all() and not (own.trains & present & ~hit).any():
+        hit, painted_hit = under(own.places) & self._present, under(painted)
+        if len(self._erased) + np.count_nonzero(hit) > MOST_PAINTED:
+            self._bench.say(f"At most {MOST_PAINTED:,} points can be erased.")
+            return np.empty((0, 2))
+        if painted_hit.all() and not (own.trains & self._present & ~hit).any():
             self._bench.say("The last training points stay: paint others before erasing them.")
             return np.empty((0, 2))
-        self._erased += [own.points[place] for place in np.flatnonzero(hit)]
+        known = set(map(tuple, self._erased))  # The trainer may not have heard of the latest yet.
+        points = [point_at(own.columns, place) for place in np.flatnonzero(hit).tolist()]
+        self._erased += [point for point in points if tuple(point) not in known]
+        self._present &= ~hit
         self._painted = [row for row, gone in zip(self._painted, painted_hit, strict=True) if not gone]
         return np.concatenate([own.places[hit], painted[painted_hit]])
 

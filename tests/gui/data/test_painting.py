@@ -95,3 +95,16 @@ def test_a_new_class_is_painted_into_the_running_training_and_can_be_undone(qtbo
     step = app.link.status.step
     qtbot.waitUntil(lambda: app.link.status.step > step)
     assert (app.link.status.training, app.link.status.run) == (True, run)
+
+
+def test_among_many_rows_painted_points_all_show_and_hidden_rows_are_erased_too(qtbot, app):
+    _, plot = brush_on(qtbot, app, {"source": "xor", "samples": 40_000, "noise": 0})
+    draw(plot, [(2, 2)], Qt.MouseButton.RightButton)
+    settle(qtbot, app)
+    qtbot.waitUntil(lambda: np.hypot(*(plot.points.splits["training"][0] - 2).T).min() > 0.2)
+    assert len(written(app, "erased")) > 50
+    draw(plot, [(-3, 1), (-1, 1)])
+    settle(qtbot, app)
+    painted = np.array([point[:2] for point in written(app, "painted")])
+    assert len(painted) > 3
+    qtbot.waitUntil(lambda: np.allclose(plot.points.splits["training"][0][-len(painted) :], painted, atol=1e-3))
