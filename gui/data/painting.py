@@ -127,6 +127,7 @@ class Brush(QObject):
         self._place_toggle()
         self._bar.setVisible(on)
         if self._stroke is None:
+            self._marks.prepareGeometryChange()  # Or the place of the marks is not drawn again.
             self._marks.clear()
         if not on:
             self._viewport.unsetCursor()
