@@ -23,11 +23,12 @@ from engine.data.numerals import (
 from engine.data.progress import Progress
 from engine.data.threads import each
 from engine.data.units import SIGNS, commonest, unit_note, units_in, without_unit
-from engine.data.words import names, quote
+from engine.data.words import count, names, quote
 
 _PROBE = 20_000
 """So many cells show whether a column repeats its values."""
 _FEW = 10
+_DASH = r"^\s*[-–—]\s*$"
 _ACCOUNTING_ZERO = f"^([{SIGNS}] *-|- *[{SIGNS}])$"
 _SHAPES: dict[Kind, str] = {"number": NUMBER_LIKE, "date": DATE_LIKE}
 
@@ -40,10 +41,15 @@ def type_columns(
     def typed(name: str) -> Column:
         cells = named[name]
         if cells.numbers is not None:
-            return _of_numbers(name, cells)
-        if (numbers := sure_numbers(cells.text, conventions)) is not None:
-            return replace(_of_numbers(name, numbers), written=cells.text)
-        return _of_text(cells.text.alias(name), conventions, own_notes[name])
+            column = _of_numbers(name, cells)
+        elif (numbers := sure_numbers(cells.text, conventions)) is not None:
+            column = replace(_of_numbers(name, numbers), written=cells.text)
+        else:
+            column = _of_text(cells.text.alias(name), conventions, own_notes[name])
+        if column.kind == "number" and column.present < len(column) and (dashes := len(cells.matching(_DASH))):
+            told = f"{quote(name)} has a dash in {count(dashes, 'cell')}, taken as missing"
+            own_notes[name].append(f"{told}: if it stands for zero, write 0.")
+        return column
 
     columns = each(typed, list(named), len(next(iter(named.values()))), "Reading the columns", progress)
     notes += [note for found in own_notes.values() for note in found]

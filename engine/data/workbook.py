@@ -63,6 +63,11 @@ def read_workbook(path: Path, settings: DataSettings, known: Known, progress: Pr
     notes = source.notes
     if len(sheets) > 1:
         notes = (f"Read {quote(sheet.name)}, the largest of {count(len(sheets), 'sheet')}.", *notes)
+    blank = [
+        c.name for c in source.columns if path.suffix.lower() == ".ods" and 1.5 * c.present <= len(c) and c.present
+    ]
+    if blank:
+        notes += (f"If the gaps in {names(blank, 3)} are merged cells, save the sheet as .xlsx to have them filled.",)
     return replace(source, sheets=titles, sheet=sheet.name, notes=notes)
 
 

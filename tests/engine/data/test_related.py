@@ -1,3 +1,5 @@
+import zipfile
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -143,3 +145,24 @@ def test_a_test_set_without_the_group_is_told_of(write, load):
     test = write([row[1:] for row in replicates("S{}".format, seed=1)], "test.csv")
     notes = " ".join(load(write(rows), group="what", test_source=str(test)).notes)
     assert 'test.csv has no column "what"' in notes and "(60 groups)" in notes
+
+
+def test_merged_cells_in_opendocument_are_named_as_a_cause_of_gaps(tmp_path, load):
+    def cell(value, rows=1):
+        if isinstance(value, int):
+            return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+        kind = f'table:number-rows-spanned="{rows}" office:value-type="string"'
+        return f"<table:table-cell {kind}><text:p>{value}</text:p></table:table-cell>"
+
+    rows = ["".join(map(cell, ["shop", "a", "y"]))]
+    for row in range(30):
+        shop = "<table:covered-table-cell/>" if row % 3 else cell("abc"[row // 3 % 3], 3)
+        rows.append(shop + cell(row * 7 % 11) + cell(row % 5))
+    sheet = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path := tmp_path / "shops.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<office:body><table:table table:name="S">{sheet}</table:table></office:body>')
+    dataset = load(path, scale="none")
+    assert dataset.x[:, -1].tolist() == [row * 7 % 11 for row in range(30)]
+    assert any('the gaps in "shop" are merged cells' in note for note in dataset.notes)

@@ -119,3 +119,11 @@ def test_a_month_with_a_short_year_is_its_first_day(write, raw):
 def test_a_doubtful_form_is_left_out_with_its_cause(cells, cause, write, raw):
     dataset = raw(write([["w", "a", "y"], *([cell, row % 7, row % 3] for row, cell in enumerate(cells))]))
     assert dataset.schema.features == ("a",) and any(cause in note for note in dataset.notes)
+
+
+@pytest.mark.parametrize("amount", ["1.5", " 1,200.50 "])
+@pytest.mark.parametrize("small_bytes", [2 << 20, 2500])
+def test_a_bare_dash_is_a_gap_that_is_named(amount, small_bytes, write, raw, large_from):
+    large_from(small_bytes)
+    notes = raw(write(table([amount, "2.25", " -   ", "3"] * 120))).notes
+    assert '"w" has a dash in 120 cells, taken as missing: if it stands for zero, write 0.' in notes
