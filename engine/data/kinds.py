@@ -149,7 +149,8 @@ def _has_short_year_first(sample: pl.Series) -> bool:
 
 def _assumptions(name: str, kind: Kind, cells: pl.Series) -> list[str]:
     if kind == "date" and cells.head(SAMPLE).str.contains(SHORT_YEAR).any():
-        return [f"{quote(name)} has years of two digits, which are read as {FIRST_YEAR} to {FIRST_YEAR + 99}."]
+        span = f"{FIRST_YEAR} to {FIRST_YEAR + 99}"
+        return [f"{quote(name)} has years of two digits, which are taken to come last and read as {span}."]
     if kind == "number" and cells.str.ends_with("%").any() and (bare := cells.str.contains("[1-9][0.,]*$")).any():
         example = quote(cells.filter(bare)[0])
         return [f"{quote(name)} has cells without the others' %, such as {example}: they are read to match in size."]

@@ -34,7 +34,8 @@ def test_a_date_is_read_in_each_form(form, hours, write, raw):
     dataset = raw(write(table(day.strftime(form) for day in DAYS)))
     expected = [(day.date() - datetime.date(1970, 1, 1)).days + hours / 24 for day in DAYS]
     np.testing.assert_allclose(dataset.x[:, 0], expected, atol=1e-6)
-    assert ('"w" has years of two digits, which are read as 1940 to 2039.' in dataset.notes) == ("%y" in form)
+    note = '"w" has years of two digits, which are taken to come last and read as 1940 to 2039.'
+    assert (note in dataset.notes) == ("%y" in form)
 
 
 @pytest.mark.parametrize("form", ["%H:%M:%S", "%H:%M", "%I:%M %p", "0 days %H:%M:%S"])
