@@ -1,6 +1,7 @@
 """Parquet files, read a few columns at a time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ from engine.data.progress import Progress
 from engine.data.source import Source
 from engine.data.tables import assemble
 from engine.data.threads import THREADS, each
-from engine.data.words import quote
+from engine.data.words import names, quote
 from engine.errors import UserError
 from engine.nodes.source import DataSettings
 
@@ -35,8 +36,8 @@ def read_parquet(path: Path, settings: DataSettings, known: Known, progress: Pro
         held = sum(types[name] == pl.String for name in wanted) + min(THREADS * at_once, len(wanted))
         check_table(rows, len(wanted), TEXT_BYTES * held, path.name)
 
-        def read(names: Sequence[str]) -> Grid:
-            frame = scan.select(pl.selectors.by_name(names)).collect(engine="in-memory")
+        def read(chosen: Sequence[str]) -> Grid:
+            frame = scan.select(pl.selectors.by_name(chosen)).collect(engine="in-memory")
             return Grid([_cells(column) for column in frame], blank_rows(frame))
 
         steps = [wanted[start : start + at_once] for start in range(0, len(wanted), at_once)]
@@ -49,7 +50,12 @@ def read_parquet(path: Path, settings: DataSettings, known: Known, progress: Pro
     layout = Layout(
         wanted, 0, tuple(f"{quote(name)} is left out because it holds lists or bytes." for name in left_out)
     )
-    return assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), known, progress)
+    source = assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), known, progress)
+    declared = [c.name for c in source.columns if types[wanted[source.places[c.name]]] in (pl.Categorical, pl.Enum)]
+    if numeric := [name for name in declared if source.by_name[name].kind == "number"]:
+        note = f'Categories of digits are read as numbers unless their type is set to "category": {names(numeric)}.'
+        return replace(source, notes=(*source.notes, note))
+    return source
 
 
 def _cells(column: pl.Series) -> Cells:

@@ -3,6 +3,7 @@
 import datetime
 
 import numpy as np
+import polars as pl
 import pytest
 
 from engine.data.encode import encode_file, encode_row
@@ -128,3 +129,11 @@ def test_a_bare_dash_is_a_gap_that_is_named(amount, small_bytes, write, raw, lar
     large_from(small_bytes)
     notes = raw(write(table([amount, "2.25", " -   ", "3"] * 120))).notes
     assert '"w" has a dash in 120 cells, taken as missing: if it stands for zero, write 0.' in notes
+
+
+@pytest.mark.parametrize("kind", [pl.Categorical, pl.Enum(["01", "1", "02"])])
+def test_parquets_categories_of_digits_are_named_and_can_be_kept(kind, tmp_path, raw):
+    frame = pl.DataFrame({"c": pl.Series(["01", "1", "02"] * 5, dtype=kind), "y": range(15)})
+    frame.write_parquet(path := tmp_path / "codes.parquet")
+    assert any(note.endswith('set to "category": "c".') for note in raw(path).notes)
+    assert raw(path, types={"c": "category"}).schema.features == ("c=1", "c=01", "c=02")
