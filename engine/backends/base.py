@@ -15,11 +15,20 @@ from engine.machine import free_memory
 Array = Any
 LINE = 64
 """The bytes in a line of the processor's cache."""
+_HUGE_PAGE = 2 << 20
 
 
 def aligned(count: int, dtype: DTypeLike, make: Callable[..., np.ndarray] = np.empty) -> np.ndarray:
     padded = make(count + LINE // np.dtype(dtype).itemsize, dtype)
     return padded[-padded.ctypes.data % LINE // padded.itemsize :][:count]
+
+
+def paged(count: int, dtype: DTypeLike) -> np.ndarray:
+    """An empty array, in whole huge pages if it is large. Small pages take ten times as long to get from the system."""
+    if (size := np.dtype(dtype).itemsize) * count < _HUGE_PAGE // 2:
+        return aligned(count, dtype)
+    padded = np.empty(count + 2 * _HUGE_PAGE // size, dtype)
+    return padded[-padded.ctypes.data % _HUGE_PAGE // size :][:count]
 
 
 """An array on the device: NumPy's, or CuPy's."""

@@ -58,6 +58,7 @@ def turn(rows: np.ndarray, columns: np.ndarray) -> None:
 
 def hasher(columns: Sequence[np.ndarray], hashes: np.ndarray) -> Fill:
     def fill(start: int, end: int) -> None:
+        hashes[start:end] = 0
         for values in columns:
             bits = np.add(values[start:end], 0.0, dtype=np.float64).view(np.uint64)  # Adding zero turns −0 into 0.
             hashes[start:end] = mixed(hashes[start:end] ^ bits)
@@ -108,9 +109,3 @@ def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def suspects(hashes: np.ndarray) -> np.ndarray:
     """Rows in rising order, among which are all that share their hash."""
     return np.arange(len(hashes))
-
-
-def shuffled(piles: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of each pile in a random order, pile after pile, and where each ends. Saved splits depend on it."""
-    order = np.random.default_rng(seed).permutation(len(piles))
-    return order[np.argsort(piles[order], kind="stable")], np.cumsum(np.bincount(piles))

@@ -16,10 +16,10 @@ from engine.data.column import Column
 from engine.data.encoder import numbered
 from engine.data.image_arrays import as_images
 from engine.data.limits import check_size, check_width
-from engine.data.passes import by_columns, storage, turn
+from engine.data.passes import by_columns, narrowed, storage, turn
 from engine.data.progress import Progress
 from engine.data.source import TEST, TRAIN, VALIDATION, Source
-from engine.data.threads import ahead, each, watched
+from engine.data.threads import each, watched
 from engine.data.words import names
 from engine.data.zipped import Member
 from engine.errors import UserError
@@ -28,7 +28,7 @@ from engine.machine import require_room
 
 _SIDES = {"": TRAIN, "_train": TRAIN, "_val": VALIDATION, "_valid": VALIDATION, "_test": TEST}
 _MAX_BYTES = 8 << 30
-_STRETCH = 1_000_000
+_STRETCH = 2_000_000
 """Values that are read at a time. With fewer, threads spend their time waiting for each other."""
 
 
@@ -128,7 +128,7 @@ def _turned(
     starts, fetching = range(0, len(table), step), Lock()
     unfetched, finite = iter(starts), True
 
-    def fill(_: int) -> float:
+    def fill(_: int) -> None:
         nonlocal finite
         with fetching:  # Each thread fetches its own rows, so that they are in its cache.
             start = next(unfetched)
@@ -136,10 +136,8 @@ def _turned(
         turn(part := part.astype(table.dtype, copy=False), table, start)
         if finite and part.dtype.kind == "f" and not np.isfinite(part).all():
             finite = False
-        return start / len(table)
 
-    for share in ahead(fill, starts, len(starts)):
-        progress(f"Reading {name}", share)
+    each(fill, starts, math.prod(shape), f"Reading {name}", progress)
     return _Array(table, finite)
 
 
@@ -149,7 +147,7 @@ def _columns(stem: str, array: _Array, name: str, progress: Progress) -> list[Co
     check_width(width, f'"{stem}" in {name}')
     table = given = values.reshape(len(values), width)
     if width == 1:
-        return [Column.of_numbers(numbered(stem, 1)[0], given[:, 0].astype(storage(given.dtype)), finite=finite)]
+        return [Column.of_numbers(numbered(stem, 1)[0], narrowed(given[:, 0]), finite=finite)]
     if not (given.strides[0] == given.itemsize and given.flags.writeable and given.dtype == storage(given.dtype)):
         table, finite = _turned(
             lambda start, rows: given[start : start + rows], given.shape, given.dtype, name, progress

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from engine.data.passes import numbered, storage
+from engine.backends.base import paged
+from engine.data.passes import numbered, storage, tally
 from engine.data.units import same_unit
 from engine.data.words import number_text, quote
 from engine.errors import UserError
@@ -164,13 +165,14 @@ class Column:
 
             codes, labels = spelt(self.written, self.stored)
         else:
-            values, codes = _ranks(self.stored)
+            values, codes = _ranks(self.packed)
             labels = [self.value_text(value) for value in values.tolist()]
         if keep_strays and len(strays := self.strays):
             words = Column.of_labels(self.name, [self.text(row) for row in strays])
             codes[strays] = len(labels) + words.stored
             labels += words.labels
-        return Column(self.name, "category", self.numbers, codes, tuple(labels), written=self.written)
+        missing = 0 if self.missing == 0 and self.written is None else None
+        return Column(self.name, "category", self.numbers, codes, tuple(labels), missing=missing, written=self.written)
 
     @property
     def na_rows(self) -> np.ndarray:
@@ -215,6 +217,11 @@ class Column:
 
 def _ranks(numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The different numbers in rising order, and each row's place among them, or −1 for NaN."""
-    places, firsts = numbered(numbers)
+    if numbers.dtype.kind in "iu" and numbers.itemsize <= 2 and len(numbers):
+        places = np.subtract(numbers, low := int(numbers.min()), out=paged(len(numbers), np.int32), dtype=np.int32)
+        occurs = tally(places, int(numbers.max()) - low + 1) > 0
+        codes = places if occurs.all() else (np.cumsum(occurs, dtype=np.int32) - 1).take(places)
+        return np.flatnonzero(occurs) + float(low), codes
+    places, firsts = numbered(numbers := numbers.astype(np.float64, copy=False))
     values, ranks = np.unique(numbers[firsts], return_inverse=True)
     return values[~np.isnan(values)], np.where(np.isnan(values)[ranks], -1, ranks).astype(np.int32).take(places)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from engine.backends import passes as reference
-from engine.backends.base import LINE, aligned
+from engine.backends.base import LINE, paged
 from engine.backends.passes import TYPES, Feature, Fill, Measures
 from engine.data.progress import Progress, silent
 from engine.data.threads import LONG, each
@@ -16,6 +16,8 @@ from engine.data.threads import LONG, each
 _TASK_VALUES = 3_000_000
 """The work of a thread between two reports of progress."""
 _USUAL_WIDTH = 60
+_MOST_BINS = 4096
+"""The kernel keeps a count for each lane, and more would leave the cache."""
 
 
 def _length(rows: int, width: int) -> int:
@@ -43,10 +45,16 @@ def storage(dtype: np.dtype) -> np.dtype:
     return next((kept for kept in TYPES if np.can_cast(dtype, kept)), np.dtype(np.float64))
 
 
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """A copy for a column. Whole numbers, such as labels, often come in a far wider type than they need."""
+    ends = (values.min(), values.max()) if values.dtype.kind in "iu" else ()
+    return values.astype(storage(np.result_type(*map(np.min_scalar_type, ends)) if ends else values.dtype))
+
+
 def by_columns(rows: int, width: int, dtype: np.dtype) -> np.ndarray:
     """An empty table in which each column is contiguous, and starts with a line of the cache."""
     pitch = (-(-rows * dtype.itemsize // LINE) | 1) * LINE // dtype.itemsize  # Odd, to use every set of the cache.
-    return aligned(pitch * width, dtype).reshape(width, pitch)[:, :rows].T
+    return paged(pitch * width, dtype).reshape(width, pitch)[:, :rows].T
 
 
 def turn(rows: np.ndarray, table: np.ndarray, start: int) -> None:
@@ -56,14 +64,14 @@ def turn(rows: np.ndarray, table: np.ndarray, start: int) -> None:
 
 def row_hashes(columns: Sequence[np.ndarray], rows: int, progress: Progress = silent) -> np.ndarray:
     """64 bits for each row, equal where the rows' values are."""
-    hashes = np.zeros(rows, np.uint64)
+    hashes = paged(rows, np.uint64)
     _in_threads(_passes(rows, len(columns)).hasher(columns, hashes), rows, len(columns), "Looking for copies", progress)
     return hashes
 
 
 def encode(features: Sequence[Feature], rows: int, dtype: DTypeLike, progress: Progress = silent) -> np.ndarray:
     """`[rows, features]`, scaled in float64 and kept within the range of float32."""
-    out = aligned(rows * len(features), dtype).reshape(rows, len(features))
+    out = paged(rows * len(features), dtype).reshape(rows, len(features))
     _in_threads(_passes(*out.shape).encoder(features, out), rows, len(features), "Encoding", progress)
     return out
 
@@ -79,6 +87,8 @@ def histogram(values: np.ndarray, start: float, end: float, bins: int, width: in
 
 def tally(codes: np.ndarray, kinds: int) -> np.ndarray:
     """How often each of the codes from 0 occurs."""
+    if kinds > _MOST_BINS:
+        return np.bincount(codes, minlength=kinds)
     return histogram(np.ascontiguousarray(codes, storage(codes.dtype)), 0, kinds, kinds)
 
 
@@ -89,7 +99,3 @@ def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def suspects(hashes: np.ndarray) -> np.ndarray:
     return _passes(len(hashes)).suspects(hashes)
-
-
-def shuffled(piles: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    return _passes(len(piles)).shuffled(piles, seed)

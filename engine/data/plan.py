@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from xxhash import xxh3_128
 
-from engine.data import split
+from engine.data import split, ties
 from engine.data.erased import erased_rows
 from engine.data.passes import row_hashes
 from engine.data.progress import Progress
@@ -33,7 +33,7 @@ class Plan:
     groups: np.ndarray | None
     """Each row's `group`, as a number."""
     units: np.ndarray | None
-    """A number shared by rows that stay on one side: a group, joined with any copies of its rows."""
+    """For each row, the first of those that stay on one side with it: a group, joined with any copies of its rows."""
     strata: np.ndarray
     seed: int | None
     """None for an ordered split."""
@@ -63,13 +63,12 @@ class Plan:
             raise UserError(f"{what} cannot be divided into {count(total, 'fold')}.")
         if total * len(rows) > 200_000_000:
             raise UserError(f"{total:,} folds of {len(rows):,} rows are too many: use 5 or 10 folds.")
-        fold = unit if number == "loo" else split.deal(self.strata[rows], unit, total, self.seed)
+        fold = unit if number == "loo" else split.deal(self.strata[rows], ties.among(units, rows), total, self.seed)
         return [(rows[fold != place], rows[fold == place]) for place in range(total)]
 
     def hold_out(self, rows: np.ndarray, share: float) -> tuple[np.ndarray, np.ndarray]:
         """Split `rows` in two by the same rules, such as to stop early inside a fold."""
-        units = None if self.units is None else self.units[rows]
-        sides = split.draw(self.strata[rows], units, 0, share, self.seed)
+        sides = split.draw(self.strata[rows], ties.among(self.units, rows), 0, share, self.seed)
         return rows[sides == TRAIN], rows[sides == VALIDATION]
 
 
@@ -77,20 +76,20 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     rows, notes = len(selection), list[str]()
     strata = split.strata_of(selection.target, rows)
     seed = settings.split_seed if settings.split == "random" else None
-    # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
-    usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
-    early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
     hashes = selection.image_hashes
     if hashes is None:
         hashes = row_hashes([column.packed for column in selection.features], rows, progress)
     progress("Splitting", None)
+    # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
+    usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
+    early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
     content = aside(partial(_content, selection, hashes), rows)
-    copies = None if selection.source.form == "generated" else split.copies(hashes, selection.features)
+    copies = None if selection.source.form == "generated" else ties.copies(hashes, selection.features)
     groups = _groups(selection)
-    units = split.merge(groups, copies)
-    if groups is not None and units is not None and copies is not None and split.are_chained(groups, units):
+    units = ties.merge(groups, copies)
+    if groups is not None and units is not None and copies is not None and ties.are_chained(groups, units):
         notes.append("Rows in different groups have the same features so often that this is taken for chance.")
-        units, copies = groups, None
+        units, copies = ties.leaders(groups), None
 
     sides = np.full(rows, TRAIN, np.int8) if selection.sides is None else selection.sides.copy()
     _separate_given(sides, copies, groups, notes)
@@ -109,14 +108,14 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
         if usual and units is None:
             drawn = early()
         else:
-            drawn = split.draw(strata[free], None if units is None else units[free], test, validation, seed)
+            drawn = split.draw(strata[free], ties.among(units, free), test, validation, seed)
         if any(share and side not in drawn for side, share in ((TEST, test), (VALIDATION, validation))):
             name = "different rows" if selection.group is None else f"groups in {quote(selection.group.name)}"
             advice = ': choose another "group", or none' * (selection.group is not None)
             raise UserError(f"There are too few {name} to keep some aside{advice}.")
         sides[free] = drawn
         if copies is not None:
-            repeats = count(int(np.count_nonzero(copies != np.arange(rows))), "row")
+            repeats = count(len(ties.followers(copies)), "row")
             notes.append(f"Copies stay on one side of the split: {repeats} with the same features as another.")
         if selection.group is not None and groups is not None:
             total = count(len(np.unique(groups[~selection.group.gaps])), "group")

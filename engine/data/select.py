@@ -65,7 +65,8 @@ def select(source: Source, settings: DataSettings, use: TargetUse) -> Selection:
     images, hashes = joined_images(source)
     sides = joined_sides(source)
 
-    if target and (missing := np.any([column.gaps for column in target], axis=0)).any():
+    if any(column.present < len(column) for column in target):
+        missing = np.any([column.gaps for column in target], axis=0)
         if missing.all():
             raise UserError(f"No row of {source.name} has a value for {names(targets)}.")
         notes.append(f"Left out {count(int(missing.sum()), 'row')} with no {names(targets, 2)}.")

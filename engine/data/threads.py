@@ -10,7 +10,7 @@ from functools import partial
 from threading import Thread
 from typing import TypeVar
 
-from engine.data.progress import Progress
+from engine.data.progress import Progress, silent
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -21,13 +21,13 @@ LONG = 50_000
 """The rows from which an operation on a column outlasts a handover of the GIL."""
 
 
-def ahead(work: Callable[[Item], Result], items: Iterable[Item], lead: int = THREADS) -> Iterator[Result]:
-    """The results in order, with `lead` more under way. Those not yet begun are dropped if the caller stops."""
+def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """The results in order, with some more under way. Those not yet begun are dropped if the caller stops."""
     pool, pending = ThreadPoolExecutor(THREADS), deque[Future[Result]]()
     try:
         for item in items:
             pending.append(pool.submit(copy_context().run, partial(work, item)))
-            if len(pending) > lead:
+            if len(pending) > THREADS:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
@@ -38,13 +38,29 @@ def ahead(work: Callable[[Item], Result], items: Iterable[Item], lead: int = THR
 def each(
     work: Callable[[Item], Result], items: Sequence[Item], rows: int, step: str, progress: Progress
 ) -> list[Result]:
-    """`work` for each item, in threads if the table has many `rows`."""
-    results = list[Result]()
+    """`work` for each item. If the table has many `rows`, other threads take some of them."""
+    results, errors, places = dict[int, Result](), dict[int, Exception](), iter(range(len(items)))
+
+    def take_part(report: Progress) -> None:
+        try:
+            for place in places:
+                try:
+                    results[place] = work(items[place])
+                except Exception as error:
+                    errors[place] = error
+                    return
+                report(step, len(results) / len(items))
+        finally:
+            deque(places, 0)  # After an error or a cancellation nothing more is begun.
+
     progress(step, 0.0)
-    for result in ahead(work, items, len(items)) if rows >= LONG else map(work, items):
-        results.append(result)
-        progress(step, len(results) / len(items))
-    return results
+    others = [_started(partial(take_part, silent)) for _ in range(min(THREADS, len(items)) - 1) if rows >= LONG]
+    take_part(progress)
+    for other in others:
+        other.result()
+    if errors:
+        raise errors[min(errors)]
+    return [results[place] for place in range(len(items))]
 
 
 def _started(work: Callable[[], Result]) -> Future[Result]:
@@ -57,7 +73,7 @@ def _started(work: Callable[[], Result]) -> Future[Result]:
         except BaseException as error:  # A panic in Rust is no `Exception`.
             outcome.set_exception(error)
 
-    Thread(target=run, daemon=True).start()
+    Thread(target=copy_context().run, args=[run], daemon=True).start()
     return outcome
 
 

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from engine.backends.base import aligned
+from engine.backends.base import aligned, paged
 from engine.backends.cpu.kernels import columns as on_columns
 from engine.backends.cpu.kernels import orders
 from engine.backends.cpu.kernels.code import Kernel
@@ -17,8 +17,7 @@ from engine.backends.cpu.library import Library, library_for
 from engine.backends.passes import TYPES, Feature, Fill, Measures
 
 MACHINE = host(np.dtype(np.float32))
-_CACHED_VALUES = 12_800
-_DRAWS = 100_000
+_CACHED_VALUES = 3200
 _LOADING = threading.Lock()
 
 
@@ -41,6 +40,13 @@ def _require(fits: bool) -> None:
         raise ValueError("an array is not laid out as the kernel reads it")
 
 
+def _zeros(count: int, dtype: type) -> np.ndarray:
+    """A page of `np.zeros` that is read before it is written is fetched twice, and halts the other threads."""
+    table = paged(count, dtype)
+    table.fill(0)
+    return table
+
+
 def _described(columns: Sequence[np.ndarray], rows: int) -> np.ndarray:
     """The two words for each column. The arrays have to outlive them."""
     _require(all(values.shape == (rows,) and values.flags.c_contiguous and values.flags.aligned for values in columns))
@@ -57,6 +63,7 @@ def hasher(columns: Sequence[np.ndarray], hashes: np.ndarray) -> Fill:
     described = _described(columns, len(hashes))
 
     def fill(start: int, end: int) -> None:
+        hashes[start:end] = 0
         _run(on_columns.hash_rows, start, end, hashes, described, len(columns))
 
     return fill
@@ -106,25 +113,12 @@ def histogram(values: np.ndarray, start: float, gain: float, bins: int) -> np.nd
 def numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     keys, bits = np.require(keys, np.int64, ("C", "A")), len(keys).bit_length() + 1
     numbers, firsts = np.empty_like(keys), np.empty_like(keys)
-    found = _run(orders.number_keys, 0, len(keys), numbers, firsts, keys, np.zeros(1 << bits, np.int32), bits)
+    found = _run(orders.number_keys, 0, len(keys), numbers, firsts, keys, _zeros(1 << bits, np.int32), bits)
     return numbers, firsts[:found]
 
 
 def suspects(hashes: np.ndarray) -> np.ndarray:
     """Those whose hash begins like another's, which by chance is one row in twenty."""
     hashes, bits = np.require(hashes, np.uint64, ("C", "A")), len(hashes).bit_length() + 4
-    rows, table = np.empty(len(hashes) + 1, np.int64), np.zeros(1 << (bits - 2), np.uint8)
+    rows, table = np.empty(len(hashes) + 1, np.int64), _zeros(1 << (bits - 2), np.uint8)
     return rows[: _run(orders.find_suspects, 0, len(hashes), rows, hashes, table, bits)]
-
-
-def shuffled(piles: np.ndarray, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    _require(0 <= piles.min() <= piles.max() < 2**16)
-    piles = piles.astype(np.uint16)
-    order, top, source = np.arange(len(piles), dtype=np.int32), len(piles) - 1, np.random.PCG64(seed)
-    while top:
-        draws = source.random_raw(min(top + 16, _DRAWS))
-        top = _run(orders.shuffle_rows, 0, 2 * len(draws), order, top, draws)
-    counts, out = histogram(piles, 0, 1, int(piles.max()) + 1), np.empty(len(order), np.int64)
-    ends = np.cumsum(counts, dtype=np.int64) - counts
-    _run(orders.deal_rows, 0, len(order), out, order, piles, ends)
-    return out, ends

@@ -199,7 +199,7 @@ def test_a_table_that_will_not_fit_is_refused_at_its_first_block(name, tmp_path,
 @pytest.mark.parametrize("dtype", ["f8", ">f4", "i2"])
 @pytest.mark.parametrize("order", "CF")
 def test_a_large_array_is_turned_into_columns_whole(dtype, order, tmp_path, raw):
-    x = np.asarray(np.random.default_rng(0).integers(0, 999, (160_001, 7)), dtype, order)
+    x = np.asarray(np.random.default_rng(0).integers(0, 999, (120_001, 17)), dtype, order)
     np.savez(tmp_path / "both.npz", x=x, y=x[:, 0])
     np.savez_compressed(tmp_path / "packed.npz", x=x, y=x[:, 0])
     np.save(tmp_path / "bare.npy", x)
@@ -208,7 +208,7 @@ def test_a_large_array_is_turned_into_columns_whole(dtype, order, tmp_path, raw)
     np.testing.assert_array_equal(raw(tmp_path / "bare.npy", use=TargetUse(needed=False)).x, x)
 
 
-@pytest.mark.parametrize("shape", [(160_000, 7), (160_000, 2), (160_000, 1, 2, 2)])
+@pytest.mark.parametrize("shape", [(160_000, 13), (160_000, 2), (160_000, 1, 2, 2)])
 @pytest.mark.parametrize("place", [1_000_000, -1000], ids=["x", "y"])
 def test_an_array_with_a_spoilt_byte_is_refused(shape, place, tmp_path, raw):
     np.savez(path := tmp_path / "spoilt.npz", x=np.zeros(shape), y=np.arange(160_000))

@@ -5,7 +5,8 @@ from engine.backends.cpu import passes as compiled
 from engine.backends.cpu.kernels.machine import Machine
 from engine.backends.cpu.library import Library
 from engine.backends.passes import Feature, Measures
-from engine.data import passes, split
+from engine.data import passes, ties
+from engine.data.column import Column
 
 TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "f2", "f4", ">f4", "f8"]
 LENGTHS = [1, 3, 15, 16, 17, 257, 2049, 5000]
@@ -42,7 +43,7 @@ def held(values):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_rows_become_columns_with_every_value(dtype):
-    for shape in (1, 1), (3, 40), (40, 3), (16, 16), (37, 49), (100, 21):
+    for shape in (1, 1), (3, 40), (40, 3), (16, 16), (37, 49), (100, 21), (66, 16), (200, 49), (130, 5):
         rows = numbers(shape, dtype)
         table = passes.by_columns(*shape, passes.storage(rows.dtype))
         passes.turn(rows[:1], table, 0)
@@ -120,23 +121,22 @@ def test_keys_are_numbered_as_they_appear(length, spread):
     assert firsts.tolist() == [keys.tolist().index(key) for key in order]
 
 
-@pytest.mark.parametrize("length", [*LENGTHS, 300_000])
-def test_a_shuffle_is_fisher_and_yatess_within_each_pile(length):
-    piles, order = np.random.default_rng(1).integers(0, 5, length), list(range(length))
-    draws = iter(np.random.PCG64(7).random_raw(length + 50).view(np.uint32).tolist())
-    for place in range(length - 1, 0, -1):
-        other = next(cut for draw in draws if (cut := draw % 2 ** place.bit_length()) <= place)
-        order[place], order[other] = order[other], order[place]
-    found, ends = passes.shuffled(piles, 7)
-    assert found.tolist() == sorted(order, key=piles.tolist().__getitem__)
-    assert ends.tolist() == [np.count_nonzero(piles <= pile) for pile in range(piles.max() + 1)]
+@pytest.mark.parametrize("dtype", ["u1", "i1", "u2", "i2", "i4", "i8", "u8"])
+def test_whole_numbers_keep_their_values_when_narrowed_and_sort_as_classes(dtype):
+    low, high = max(np.iinfo(dtype).min, -(2**53)), min(np.iinfo(dtype).max, 2**53)
+    for kinds in [0, 1, 2], [5], [3, 100], [low, 7, high], [low // 200, high // 200]:
+        values = np.random.default_rng(0).choice(np.array(kinds, dtype), 300)
+        column = Column.of_numbers("y", passes.narrowed(values))
+        assert column.stored.tolist() == values.tolist()
+        assert column.as_category().stored.tolist() == np.unique(values, return_inverse=True)[1].tolist()
+        assert list(map(float, column.as_category().labels)) == pytest.approx(sorted(set(kinds)), rel=1e-14)
 
 
 def test_every_copy_is_found_among_many_rows():
     random = np.random.default_rng(0)
     hashes = random.integers(0, 2**64, 20_000, np.uint64)[random.integers(0, 20_000, 5000)]
     first = {}
-    assert split.copies(hashes, ()).tolist() == [first.setdefault(key, row) for row, key in enumerate(hashes.tolist())]
+    assert ties.copies(hashes, ()).tolist() == [first.setdefault(key, row) for row, key in enumerate(hashes.tolist())]
 
 
 @pytest.mark.parametrize(
@@ -148,5 +148,5 @@ def test_flags_are_only_0_and_1(values, expected):
 
 def test_hashes_that_differ_only_in_their_last_bits_are_no_copies():
     hashes = np.array([8 << 40, 5, (8 << 40) + 1, 9 << 40, 8 << 40, 5], np.uint64)
-    assert split.copies(hashes, ()).tolist() == [0, 1, 2, 3, 0, 1]
-    assert split.copies(hashes[:4], ()) is None
+    assert ties.copies(hashes, ()).tolist() == [0, 1, 2, 3, 0, 1]
+    assert ties.copies(hashes[:4], ()) is None

@@ -44,12 +44,22 @@ def transposed(
             _turn_squares(code, first, last, out, pitch, rows, row)
 
 
+def turned(vectors: list[Term]) -> list[Term]:
+    """Transposes the square, or each of the squares side by side, of which these are the rows."""
+    side, lanes = len(vectors), vectors[0].lanes
+    first = [lane // side * side + lane % side // 2 + lane % 2 * lanes for lane in range(lanes)]
+    # Interleaving the first half with the second, log₂ times over, transposes.
+    for _ in range(side.bit_length() - 1):
+        pairs = zip(vectors, vectors[side // 2 :], strict=False)
+        vectors = [shuffle(a, b, [pick + half for pick in first]) for a, b in pairs for half in (0, side // 2)]
+    return vectors
+
+
 def _turn_squares(
     code: Code, first: Term, last: Term, out: Pointer, pitch: Term, rows: Term, row: Callable[[Term], Pointer]
 ) -> None:
     lanes = code.lanes
     square = code.array(out.element, lanes * lanes)
-    halves = [[start + lane // 2 + lane % 2 * lanes for lane in range(lanes)] for start in (0, lanes // 2)]
     for top, row_mask in code.vectors(rows):
         for offset, mask in code.vectors(last - first):
             column = first + offset
@@ -65,11 +75,7 @@ def _turn_squares(
                 for lane in code.range(0, rows - top):
                     (square + lane * lanes).store(read(lane))
                 vectors = [(square + place * lanes).load() for place in range(lanes)]
-            # Interleaving the first half with the second, log₂ times over, transposes.
-            for _ in range(lanes.bit_length() - 1):
-                pairs = zip(vectors, vectors[lanes // 2 :], strict=False)
-                vectors = [shuffle(a, b, picks) for a, b in pairs for picks in halves]
-            for place, vector in enumerate(vectors):
+            for place, vector in enumerate(turned(vectors)):
                 with nullcontext() if mask is None else code.when(column + place < last):
                     (out + (column + place) * pitch + top).store(vector, row_mask)
 

@@ -5,9 +5,19 @@ A column is two words: its address, and the place of its type in `TYPES`. An ite
 
 from collections.abc import Iterator
 
-from engine.backends.cpu.kernels.batches import transposed
+from engine.backends.cpu.kernels.batches import transposed, turned
 from engine.backends.cpu.kernels.code import Code, Kernel
-from engine.backends.cpu.kernels.terms import Pointer, Term, Words, larger, multiply_add, smaller, type_name, where
+from engine.backends.cpu.kernels.terms import (
+    Pointer,
+    Term,
+    Words,
+    joined,
+    larger,
+    multiply_add,
+    smaller,
+    type_name,
+    where,
+)
 from engine.backends.passes import LIMIT, TYPES, mixed, scaled
 
 _FEATURE_WORDS = 6
@@ -31,6 +41,19 @@ def _numbers(code: Code, column: Pointer, start: Term, count: Term) -> Iterator[
             yield offset, mask, x.to("double")
 
 
+def _turn_narrow(code: Code, table: Pointer, width: Term, out: Pointer, pitch: Term, rows: Term, squares: int) -> Term:
+    """It takes several `squares` of narrow numbers to fill the registers. Returns how many rows it has done."""
+    lanes = code.lanes
+    done = where(width < lanes, 0, rows & -(squares * lanes))
+    for strip in code.range(0, width, lanes):
+        left = smaller(strip, width - lanes)
+        for top in code.range(0, done, squares * lanes):
+            lines = [(table + (top + row) * width + left).load() for row in range(squares * lanes)]
+            for column, vector in enumerate(turned([joined(lines[row::lanes]) for row in range(lanes)])):
+                (out + (left + column) * pitch + top).store(vector)
+    return done
+
+
 @Kernel
 def turn_rows(
     code: Code, first: Term, last: Term, out: Term, pitch: Term, table: Term, width: Term, item_bytes: Term
@@ -38,9 +61,10 @@ def turn_rows(
     """From a table that is stored by rows to one stored by columns."""
     for size in code.cases(item_bytes, (1, 2, 4, 8)):
         source, target = table.pointer(f"i{8 * size}") + first * width, out.pointer(f"i{8 * size}") + first
+        done = _turn_narrow(code, source, width, target, pitch, last - first, 4 // size) if size < 4 else 0
         for left in code.range(0, width, code.lanes):
-            right = smaller(left + code.lanes, width)
-            transposed(code, left, right, target, pitch, last - first, lambda row: source + row * width)  # noqa: B023
+            right, rest = smaller(left + code.lanes, width), source + done * width
+            transposed(code, left, right, target + done, pitch, last - first - done, lambda row: rest + row * width)  # noqa: B023
 
 
 @Kernel

@@ -1,4 +1,4 @@
-"""Kernels that number, shuffle and sort a table's rows. An item is a row."""
+"""Kernels that find the equal keys among a table's rows. An item is a row."""
 
 from engine.backends.cpu.kernels.code import Code, Kernel
 from engine.backends.cpu.kernels.terms import Term, Words, where
@@ -47,32 +47,3 @@ def find_suspects(code: Code, first: Term, last: Term, out: Words, hashes: Words
             else:
                 byte[0] |= (((byte[0] >> shift) & 1) * 2 + 1) << shift
     code.finish(found.value)
-
-
-@Kernel
-def shuffle_rows(code: Code, first: Term, last: Term, order: Term, top: Term, draws: Term) -> None:
-    """Fisher and Yates's shuffle of int32 rows from the place `top` down, while the 32-bit draws last.
-
-    A draw is cut to as many bits as the place has, and passed over if it is then the larger. Returns the
-    place that it got to.
-    """
-    rows, place, draw = order.pointer("i32"), code.variable(top), code.variable(first)
-    with code.loop(lambda: (draw.value < last) & (place.value > 0)):
-        mask = code.whole(-1) >> code.call("i64", 0, "llvm.ctlz.i64", place.value, code.constant(1, "i1"))
-        with code.loop(lambda: (draw.value < last) & (place.value > mask >> 1)):
-            here, drawn = place.value, draws.pointer("i32")[draw.value].to("i64") & mask
-            other = where(drawn > here, here, drawn)
-            rows[here], rows[other] = rows[other], rows[here]
-            place.value -= (drawn <= here).to("i64")
-            draw.value += 1
-    code.finish(place.value)
-
-
-@Kernel
-def deal_rows(code: Code, first: Term, last: Term, out: Words, order: Term, piles: Term, ends: Words) -> None:
-    """Puts each row of `order` behind those in its 16-bit pile so far, which stop at `ends[pile]`."""
-    for place in code.range(first, last):
-        row = order.pointer("i32")[place]
-        end = ends + piles.pointer("i16")[row].to("i64")
-        out[end[0]] = row.to("i64")
-        end[0] += 1

@@ -156,6 +156,13 @@ def shuffle(a: Term, b: Term, picks: Sequence[int]) -> Term:
     return a.code.term(a.element, len(picks), f"shufflevector {a}, {b}, {a.code.listed(picks, 'i32')}")
 
 
+def joined(vectors: list[Term]) -> Term:
+    """One vector of all their lanes. Their number is a power of two."""
+    if (half := len(vectors) // 2) == 0:
+        return vectors[0]
+    return shuffle(a := joined(vectors[:half]), joined(vectors[half:]), range(2 * a.lanes))
+
+
 def lane_totals(vectors: list[Term]) -> Term:
     """Lane `i` is the sum of the lanes of vector `i`. Each round packs two vectors' partial sums into one."""
     lanes = vectors[0].lanes
