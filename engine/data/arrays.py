@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from engine.data.array_labels import hot_places, of_words
 from engine.data.column import Column
 from engine.data.encoder import numbered
 from engine.data.image_arrays import as_images
@@ -166,10 +167,9 @@ def _targets(y: np.ndarray, name: str, progress: Progress) -> tuple[list[Column]
     """The target's columns, and whether they are classes whatever the loss."""
     y = y.reshape(len(y), -1)
     if y.dtype.kind in "US" and y.shape[1] == 1:
-        text = y[:, 0] if y.dtype.kind == "U" else np.char.decode(y[:, 0], "utf-8", "replace")
-        return [Column.of_labels("y", text.tolist())], True
+        return [of_words(y)], True
     if y.dtype.kind not in "biuf":
         raise UserError(f'"y" in {name} should hold numbers or one label a row, not {y.dtype}.')
-    if y.shape[1] > 1 and np.isin(y, (0, 1)).all() and (y.sum(axis=1) == 1).all() and y.any(axis=0).all():
-        return [Column.of_numbers("y", y.argmax(axis=1))], True
+    if y.shape[1] > 1 and (classes := hot_places(y, progress)) is not None:
+        return [Column.of_numbers("y", narrowed(classes))], True
     return _columns("y", _Array(y), name, progress), False

@@ -24,7 +24,11 @@ class Cells:
     rows: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     """Beside `numbers`: where the text stands, in rising order."""
     kind: Kind = "number"
-    """What the numbers are."""
+    """What the numbers are. As categories, they are 0 for false and 1 for true."""
+    finite: bool = False
+    """The numbers have been seen to hold no gap and no infinity."""
+    coded: pl.Series | None = None
+    """The text as Polars' categories, where the file holds it so."""
 
     @classmethod
     def of_numbers(cls, numbers: np.ndarray, kind: Kind = "number") -> "Cells":
@@ -43,7 +47,7 @@ class Cells:
             return (self.text[int(row)] or "").strip()
         if (at := int(self.rows.searchsorted(row))) < len(self.rows) and self.rows[at] == row:
             return self.text[at].strip()
-        return "" if np.isnan(self.numbers[row]) else str(self.numbers[row])
+        return "" if np.isnan(self.numbers[row]) else str(float(self.numbers[row]))
 
     def matching(self, pattern: str) -> list[int]:
         """The rows whose text matches."""

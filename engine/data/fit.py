@@ -10,7 +10,7 @@ from engine.data.column import Column
 from engine.data.depths import WHITES
 from engine.data.encoder import Coding, Encoder, Pixels
 from engine.data.painted import painted_classes
-from engine.data.passes import measure
+from engine.data.passes import measure, storage_between, tally
 from engine.data.progress import Progress
 from engine.data.select import Selection
 from engine.data.source import Source
@@ -35,7 +35,7 @@ def fit(selection: Selection, train: np.ndarray, settings: DataSettings, use: Ta
 
     def coding_of(column: Column) -> Coding:
         if column.kind == "category":
-            return _categories(column, train)
+            return _categories(column, trains)
         return _numbers(column, trains, len(selection.features), standardize, keep_flags=settings.scale == "auto")
 
     inputs = each(coding_of, selection.features, len(train), "Measuring the columns", progress)
@@ -98,11 +98,12 @@ def _numbers(column: Column, trains: np.ndarray, width: int, standardize: bool, 
     return replace(coding, center=mean, scale=found.spread or 1.0)
 
 
-def _categories(column: Column, train: np.ndarray) -> Coding:
-    counts = np.bincount(column.stored[train] + 1, minlength=len(column.labels) + 1)[1:]
+def _categories(column: Column, trains: np.ndarray) -> Coding:
+    shifted = np.add(column.stored, 1, dtype=storage_between(0, len(column.labels)), casting="unsafe")
+    counts = tally(np.multiply(shifted, trains, out=shifted), len(column.labels) + 1)[1:]
     seen = int(np.count_nonzero(counts))
     kept = np.sort(np.argsort(-counts, kind="stable")[: min(seen, MAX_CATEGORIES)])
-    categories, blanks = tuple(column.labels[code] for code in kept), bool(counts.sum() < len(train))
+    categories, blanks = tuple(column.labels[code] for code in kept), bool(counts.sum() < np.count_nonzero(trains))
     commonest = column.labels[counts.argmax()] if seen else ""
     return Coding(
         column.name, "category", categories=categories, commonest=commonest, rare=seen > MAX_CATEGORIES, blanks=blanks

@@ -20,6 +20,7 @@ from engine.data.numerals import (
     sure_numbers,
     trimmed,
 )
+from engine.data.passes import numbered
 from engine.data.progress import Progress
 from engine.data.threads import each
 from engine.data.units import SIGNS, commonest, unit_note, units_in, without_unit
@@ -45,7 +46,7 @@ def type_columns(
         elif (numbers := sure_numbers(cells.text, conventions)) is not None:
             column = replace(_of_numbers(name, numbers), written=cells.text)
         else:
-            column = _of_text(cells.text.alias(name), conventions, own_notes[name])
+            column = _of_text(cells.text.alias(name), cells.coded, conventions, own_notes[name])
         if column.kind == "number" and column.present < len(column) and (dashes := len(cells.matching(_DASH))):
             told = f"{quote(name)} has a dash in {count(dashes, 'cell')}, taken as missing"
             own_notes[name].append(f"{told}: if it stands for zero, write 0.")
@@ -73,7 +74,10 @@ def reread(column: Column, kind: Kind) -> Column:
 
 
 def _of_numbers(name: str, cells: Cells) -> Column:
-    column = Column.of_numbers(name, cells.parsed, cells.kind)
+    if cells.kind == "category":
+        flags = Column.of_numbers(name, cells.parsed, finite=cells.finite).as_category()
+        return replace(flags, labels=tuple(("false", "true")[int(label)] for label in flags.labels))
+    column = Column.of_numbers(name, cells.parsed, cells.kind, cells.finite)
     if not len(cells.text) or cells.text.is_in(NO_NUMBER).all():
         return column
     words = trimmed(cells.text)
@@ -84,8 +88,8 @@ def _of_numbers(name: str, cells: Cells) -> Column:
     return replace(column, codes=codes, labels=column.labels + labels)
 
 
-def _of_text(cells: pl.Series, conventions: Conventions, notes: list[str]) -> Column:
-    text, places = _without_repeats(cells)
+def _of_text(cells: pl.Series, as_codes: pl.Series | None, conventions: Conventions, notes: list[str]) -> Column:
+    text, places = _without_repeats(cells, as_codes)
     text = trimmed(text)
     is_present = ~text.is_in(NO_NUMBER).fill_null(True)
     present = text.filter(is_present)
@@ -157,10 +161,13 @@ def _assumptions(name: str, kind: Kind, cells: pl.Series) -> list[str]:
     return []
 
 
-def _without_repeats(cells: pl.Series) -> tuple[pl.Series, np.ndarray | slice]:
+def _without_repeats(cells: pl.Series, as_codes: pl.Series | None) -> tuple[pl.Series, np.ndarray | slice]:
     """`text` and `places` such that `text[places]` is the cells. A long column of few values is then parsed quickly."""
     if len(cells) <= _PROBE or cells.gather_every(len(cells) // _PROBE).n_unique() > 0.8 * _PROBE:
         return cells, slice(None)
+    if as_codes is not None:
+        places, firsts = numbered(as_codes.to_physical().cast(pl.Int64).fill_null(-1).to_numpy())
+        return cells.gather(firsts), places
     # The first cells mostly hold every value, which spares a pass over all of them.
     different = cells.head(_PROBE).unique(maintain_order=True).drop_nulls()
     if np.count_nonzero((places := places_in(different, cells)) < 0) > cells.null_count():

@@ -45,10 +45,15 @@ def storage(dtype: np.dtype) -> np.dtype:
     return next((kept for kept in TYPES if np.can_cast(dtype, kept)), np.dtype(np.float64))
 
 
+def storage_between(low: int, high: int) -> np.dtype:
+    """For whole numbers, which often come in a far wider type than they need."""
+    return storage(np.result_type(np.min_scalar_type(low), np.min_scalar_type(high)))
+
+
 def narrowed(values: np.ndarray) -> np.ndarray:
-    """A copy for a column. Whole numbers, such as labels, often come in a far wider type than they need."""
-    ends = (values.min(), values.max()) if values.dtype.kind in "iu" else ()
-    return values.astype(storage(np.result_type(*map(np.min_scalar_type, ends)) if ends else values.dtype))
+    """A copy, for a column."""
+    is_whole = values.dtype.kind in "iu"
+    return values.astype(storage_between(values.min(), values.max()) if is_whole else storage(values.dtype))
 
 
 def by_columns(rows: int, width: int, dtype: np.dtype) -> np.ndarray:

@@ -54,7 +54,7 @@ def with_pixels(table: Source, columns: Sequence[Column], shape: Shape, channels
         if (gaps := numbers.gaps).any():
             where = f"{quote(column.name)} in {table.place(int(gaps.argmax()))}"
             raise UserError(f"The pixel {where} of {table.name} is not a number.")
-        values[place] = numbers.stored
+        values[place] = numbers.packed
     whole = np.abs(values).max() < 2**16 and np.array_equal(values, values.astype(np.int32))
     rows = (values.astype(np.int32) if whole else values).T
     stored = (*shape[1:], shape[0]) if channels_last else shape
@@ -86,7 +86,7 @@ def _label_merit(column: Column) -> float:
 
 def _look_like_images(columns: Sequence[Column], shape: Shape) -> bool:
     """Whole numbers up to 255 that resemble the pixel below them more than one that lies elsewhere."""
-    sample = np.stack([column.stored[:: len(column) // 500 + 1] for column in columns], axis=1)
+    sample = np.stack([column.packed[:: len(column) // 500 + 1] for column in columns], axis=1, dtype=np.float64)
     if not (np.all((sample >= 0) & (sample <= 255) & (sample % 1 == 0)) and sample.max() > 10):
         return False
     centred = sample - sample.mean(axis=0)

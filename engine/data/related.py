@@ -64,14 +64,14 @@ def _mixes(group: Column, label: Column) -> bool:
 def _by_likeness(source: Source, others: Sequence[Role], label: Column) -> str | None:
     """Whatever its name: its rows share their target, and it tells nothing but which rows belong together."""
     rows = np.arange(len(source) if source.files else min(len(source), _HEAD))
-    numbers = [role.column.stored[rows] for role in others[:_MOST_COLUMNS] if role.type == "number"]
+    numbers = [role.column.packed[rows].astype(float) for role in others[:_MOST_COLUMNS] if role.type == "number"]
     measurements = [values for values in numbers if len(np.unique(values)) >= _FEWEST_GROUPS]
     classes = label.distinct if label.kind == "category" else 0
     for role in others[:_MOST_COLUMNS]:
         column, is_word = role.column, role.column.kind == "category"
-        if column.kind == "date" or (not _repeats(column) if is_word else np.any(column.stored[rows] % 1 > 0)):
+        if column.kind == "date" or (not _repeats(column) if is_word else np.any(column.packed[rows] % 1 > 0)):
             continue
-        keys = column.stored[rows]
+        keys = column.packed[rows]
         known = rows[keys >= 0 if is_word else ~np.isnan(keys)]
         different, groups = np.unique(keys[known], return_inverse=True)
         if not max(_FEWEST_GROUPS, 2 * classes, len(known) / _LARGE) <= len(different) <= len(known) - _FEWEST_GROUPS:

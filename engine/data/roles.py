@@ -119,8 +119,7 @@ def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
 
 
 def _guess_number(column: Column, named: bool) -> tuple[ColumnType, str]:
-    values = column.stored
-    head = values[:1000]
+    head = column.packed[:1000]
     if np.isnan(head).all() and column.gaps.all():
         return "text", "it is empty"
     if np.any(head % 1 > 0):
@@ -129,7 +128,7 @@ def _guess_number(column: Column, named: bool) -> tuple[ColumnType, str]:
         if (distinct := column.distinct) > FEW or distinct == column.present:
             return "identifier", f"it is an identifier ({count(distinct, 'different value')})"
         return "category", ""
-    if len(values) >= FEW / 2 and _COUNTER_NAME.fullmatch(column.name) and _numbers_rows(column, named):
+    if len(column) >= FEW / 2 and _COUNTER_NAME.fullmatch(column.name) and _numbers_rows(column, named):
         return "identifier", ROW_NUMBERS
     return "number", ""
 

@@ -43,7 +43,7 @@ def assemble(
         notes.append(f"Skipped {count(len(beside), 'column')} of notes beside the table, such as {quote(example)}.")
     titles = _column_names([header[place] for place in used], len(used), notes)
     named = {title: cells[place] for place, title in zip(used, titles, strict=True)}
-    lines, type_notes = rows + layout.start + 1, list[str]()
+    lines, type_notes = np.add(rows, layout.start + 1, out=rows), list[str]()
     columns = type_columns(named, conventions, type_notes, progress)
     if len(totals := find_totals(columns, progress)):
         places = f"row{'s' * (len(totals) > 1)} {some(list(map(str, lines[totals])), 8)}"
@@ -84,6 +84,11 @@ def _column_names(header: Row | None, width: int, notes: list[str]) -> list[str]
     return list(found)
 
 
+def _last_true(flags: np.ndarray, most: int) -> np.ndarray:
+    start = max(len(flags) - most, 0)
+    return np.arange(start, len(flags)) if flags[start:].all() else np.flatnonzero(flags)[-most:]
+
+
 def _data_rows(grid: Grid, layout: Layout, known: Known, notes: list[str]) -> np.ndarray:
     """Which rows are data: not empty rows, the header again, remarks, or totals and footnotes at the end."""
     columns, header, first_line = grid.columns, layout.header, layout.start + 1
@@ -105,7 +110,7 @@ def _data_rows(grid: Grid, layout: Layout, known: Known, notes: list[str]) -> np
             if places := [place for place in places if keep[place]]:
                 keep[places] = False
                 notes.append(f"Skipped {count(len(places), 'row')} where {what}, such as row {first_line + places[0]}.")
-    last = np.flatnonzero(keep)[-12:]
+    last = _last_true(keep, 12)
     tail = [row(place) for place in last]
     typed = [at for at in range(len(columns)) if holds_values(tail, at)]
     for at in range(len(last) - 1, 1, -1):

@@ -28,16 +28,16 @@ _DWARFS, _STALE = 20, 0.1
 
 def find_totals(columns: Sequence[Column], progress: Progress) -> np.ndarray:
     """The rows that sum those above them, or else those below them."""
-    numbers = [column.stored for column in columns if column.kind == "number"]
-    rows = np.arange(len(columns[0]))
+    numbers = [column.packed for column in columns if column.kind == "number"]
+    rows = range(len(columns[0]))
     if numbers and len(rows) > _FEWEST_ROWS:
         for step in 1, -1:
             sums = _Sums([values[::step] for values in numbers], progress)
             for found, digits in sums.readings():
-                totals = np.sort(rows[::step][found])
+                totals = np.array(sorted(rows[::step][place] for place in found), np.int64)
                 if len(rows) - len(totals) >= _FEWEST_ROWS and digits + _gap_digits(columns, totals) >= _SURE:
                     return totals
-    return rows[:0]
+    return np.empty(0, np.int64)
 
 
 def _gap_digits(columns: Sequence[Column], totals: np.ndarray) -> float:
@@ -48,7 +48,7 @@ def _gap_digits(columns: Sequence[Column], totals: np.ndarray) -> float:
 
 class _Sums:
     def __init__(self, columns: Sequence[np.ndarray], progress: Progress) -> None:
-        self._columns = sorted(columns, key=lambda values: not abs(values[-1]) > 0)[:_MOST_COLUMNS]
+        self._columns = sorted(columns, key=lambda values: not abs(float(values[-1])) > 0)[:_MOST_COLUMNS]
         self._rows, self._progress = len(columns[0]), progress
         sample = self._block(max(self._rows - _NEAR, 0), self._rows).T
         self._places, self._grains = np.array([_rounding(values) for values in sample]).T
@@ -64,7 +64,7 @@ class _Sums:
         return [reading for reading in [*(self._chain(end, span) for end in ends), *whole] if reading[1] > 1]
 
     def _block(self, start: int, end: int) -> np.ndarray:
-        block = np.stack([values[start:end] for values in self._columns], axis=1)
+        block = np.stack([values[start:end] for values in self._columns], axis=1, dtype=np.float64)
         return np.where(np.abs(block) < 1e100, block, 0)
 
     def _reaches_far(self, end: int, above: np.ndarray) -> bool:

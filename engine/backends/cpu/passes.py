@@ -78,7 +78,7 @@ def encoder(features: Sequence[Feature], out: np.ndarray) -> Fill:
     pitch = rows + 16  # A power of two would crowd all the features into a few sets of the cache.
 
     def fill(start: int, end: int) -> None:
-        scratch = aligned(len(features) * pitch, out.dtype)
+        scratch = aligned((len(features) + MACHINE.lanes) * pitch, out.dtype)
         _run(on_columns.encode_rows, start, end, out, out.itemsize, table, len(features), scratch, pitch, rows)
 
     return fill

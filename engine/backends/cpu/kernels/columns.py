@@ -4,6 +4,7 @@ A column is two words: its address, and the place of its type in `TYPES`. An ite
 """
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 from engine.backends.cpu.kernels.batches import transposed, turned
 from engine.backends.cpu.kernels.code import Code, Kernel
@@ -129,7 +130,10 @@ def encode_rows(
     pitch: Term,
     rows: Term,
 ) -> None:
-    """So many `rows` at a time are encoded into `scratch`, a feature every `pitch` numbers, and turned from there."""
+    """So many `rows` at a time are encoded into `scratch`, a feature every `pitch` numbers, and turned from there.
+
+    It is read in whole squares, for which it has to have room.
+    """
     for size in code.cases(item_bytes, (4, 8)):
         real = "float" if size == 4 else "double"
         block = scratch.pointer(real)
@@ -148,8 +152,9 @@ def encode_rows(
                     for offset, mask in code.vectors(count):
                         (line + offset).store((codes + offset).load(mask).equals(wanted.to("i32")).to(real), mask)
             target = out.pointer(real) + start * width
-            for top in code.range(0, count, code.lanes):
-                bottom = smaller(top + code.lanes, count)
-                for left in code.range(0, width, code.lanes):
-                    lines, across = block + left * pitch, smaller(width - left, code.lanes)
-                    transposed(code, top, bottom, target + left, width, across, lambda row: lines + row * pitch)  # noqa: B023
+            for top, short in code.vectors(count):
+                for left, mask in code.vectors(width):
+                    square = [(block + (left + place) * pitch + top).load() for place in range(code.lanes)]
+                    for row, vector in enumerate(turned(square)):
+                        with nullcontext() if short is None else code.when(top + row < count):
+                            (target + (top + row) * width + left).store(vector, mask)
