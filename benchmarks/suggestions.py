@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from engine.backends.devices import open_device
-from engine.data.facts import facts_of
+from engine.data.choosing.facts import facts_of
 from engine.graph.analysis import Analysis
 from engine.graph.structure import Structure
 from engine.graph.suggest import suggest

@@ -4,7 +4,7 @@ import argparse
 
 from engine.cli.output import Result, progress_bar
 from engine.data.builtin import BUILTIN
-from engine.data.download import download
+from engine.data.formats.download import download
 
 
 def arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from typing import Any
 from engine.backends.base import Device
 from engine.backends.devices import DEVICES, open_device
 from engine.data.dataset import Dataset
-from engine.data.match import Undecided
+from engine.data.encoding.match import Undecided
 from engine.data.read import READING, TABLES
 from engine.errors import UserError
 from engine.graph.analysis import Analysis

@@ -7,7 +7,7 @@ import numpy as np
 
 from engine.cli.options import add_device, add_model, advising, device_for, open_for_data
 from engine.cli.output import Result, progress_bar
-from engine.data.encode import encode_file
+from engine.data.encoding.encode import encode_file
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import refuse_overwriting, replacing, write_bytes

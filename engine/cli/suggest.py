@@ -8,10 +8,10 @@ from typing import Any
 from engine.cli.destination import backup_note
 from engine.cli.options import change, setting_value, with_assignments
 from engine.cli.output import Result, progress_bar
-from engine.data import guesses, roles
-from engine.data.facts import facts_of
+from engine.data.choosing import guesses, roles
+from engine.data.choosing.facts import facts_of
+from engine.data.choosing.related import likely_group
 from engine.data.read import read
-from engine.data.related import likely_group
 from engine.data.words import count, names, quote
 from engine.errors import UserError
 from engine.files import require_writable

@@ -204,7 +204,7 @@ class Column:
         if self.kind == "category" and kind == "number" and self.numbers is not None:
             column = replace(self, kind=kind)
         elif kind != self.kind:
-            from engine.data.kinds import reread
+            from engine.data.tables.kinds import reread
 
             column = reread(self, kind)
         return column

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from engine.data.column import Column
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.ir.schema import Schema
 
 

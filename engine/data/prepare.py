@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import DTypeLike
 
+from engine.data.choosing.select import Selection, select
 from engine.data.dataset import Dataset
-from engine.data.encoder import Encoder
-from engine.data.fit import describe, fit
+from engine.data.encoding.encoder import Encoder
+from engine.data.encoding.fit import describe, fit
+from engine.data.encoding.row_warnings import MOST_CAUSES, RowWarnings, commonest_causes
+from engine.data.encoding.transform import category_codes, matrix
 from engine.data.painted import retouched
-from engine.data.plan import Plan, make_plan
 from engine.data.progress import Progress, silent
 from engine.data.read import read
-from engine.data.row_warnings import MOST_CAUSES, RowWarnings, commonest_causes
-from engine.data.select import Selection, select
 from engine.data.source import TEST, Source
-from engine.data.transform import category_codes, matrix
+from engine.data.splits.plan import Plan, make_plan
 from engine.data.words import names, quote
 from engine.errors import UserError
 from engine.ir.schema import TargetUse, shape_text

@@ -5,13 +5,13 @@ from typing import Literal
 
 import numpy as np
 
-from engine.data import guesses, roles
+from engine.data.choosing import guesses, roles
+from engine.data.choosing.related import likely_group
+from engine.data.choosing.select import stray_note
 from engine.data.column import Column
 from engine.data.passes import histogram, measure
 from engine.data.progress import Progress, silent
 from engine.data.read import read
-from engine.data.related import likely_group
-from engine.data.select import stray_note
 from engine.data.source import Source
 from engine.data.threads import each
 from engine.errors import UserError

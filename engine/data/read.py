@@ -6,11 +6,13 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from engine.data import arrays, batches, folders, spelling
 from engine.data.builtin import BUILTIN
-from engine.data.generate import generate
-from engine.data.known import NOTHING, Known
-from engine.data.pixel_tables import find_pixels
+from engine.data.choosing import spelling
+from engine.data.encoding.known import NOTHING, Known
+from engine.data.formats import arrays
+from engine.data.formats.generate import generate
+from engine.data.images import batches, folders
+from engine.data.images.pixel_tables import find_pixels
 from engine.data.progress import Progress, silent
 from engine.data.source import Source
 from engine.data.words import names
@@ -78,7 +80,7 @@ def _shaped(source: Source, settings: DataSettings, progress: Progress) -> Sourc
     source = find_pixels(source, settings)
     if source.images is None or (settings.size is None and settings.color == "auto"):
         return source
-    from engine.data.pictures import conform
+    from engine.data.images.pictures import conform
 
     channels = {"grey": 1, "rgb": 3}.get(settings.color)
     return replace(source, images=conform(source.images, channels, _size(settings), progress))
@@ -105,7 +107,7 @@ def read_source(
     try:
         path = Path(name)
         if builtin and builtin.kind == "download":
-            from engine.data.download import local
+            from engine.data.formats.download import local
 
             path = local(name, progress)
         elif builtin:
@@ -184,13 +186,13 @@ def _read_file(path: Path, settings: DataSettings, known: Known, progress: Progr
     if name.endswith((".npz", ".npy")):
         return arrays.read_arrays(path, settings.channels, progress)
     if name.endswith(WORKBOOKS):
-        from engine.data.workbook import read_workbook
+        from engine.data.formats.workbook import read_workbook
 
         return read_workbook(path, settings, known, progress)
     if name.endswith((".parquet", ".pq")):
-        from engine.data.parquet import read_parquet
+        from engine.data.formats.parquet import read_parquet
 
         return read_parquet(path, settings, known, progress)
-    from engine.data.delimited import read_delimited
+    from engine.data.text.delimited import read_delimited
 
     return read_delimited(path, settings, known, progress)

@@ -9,7 +9,7 @@ import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from engine.data.column import Column
-from engine.data.depths import Depth, Ranges
+from engine.data.images.depths import Depth, Ranges
 from engine.nodes.source import DateOrder, DecimalMark
 
 TRAIN, VALIDATION, TEST, UNUSED = range(4)

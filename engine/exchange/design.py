@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.errors import NodeError, UserError
 from engine.graph.analysis import Analysis
 from engine.graph.document import End, Graph

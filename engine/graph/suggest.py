@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from engine.data.facts import Facts
+from engine.data.choosing.facts import Facts
 from engine.graph.document import End, Graph
 
 Step = tuple[str, str, dict[str, Any]]

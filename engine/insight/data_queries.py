@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from engine.data.choosing.facts import Facts, facts_of
 from engine.data.column import Column
-from engine.data.download import download
-from engine.data.facts import Facts, facts_of
+from engine.data.formats.download import download
 from engine.data.preview import Preview, preview
 from engine.insight.boundary import placed
 from engine.insight.plane import plane_of, sample

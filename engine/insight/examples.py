@@ -3,7 +3,7 @@
 import numpy as np
 
 from engine.data.dataset import Dataset
-from engine.data.encoder import Coding
+from engine.data.encoding.encoder import Coding
 from engine.data.read import read
 from engine.errors import UserError
 from engine.insight.words import number

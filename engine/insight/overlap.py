@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.data.codes import matches
 from engine.data.dataset import Dataset
-from engine.data.rounded import rounded_copies
+from engine.data.splits.rounded import rounded_copies
 
 
 def overlap(x: np.ndarray, dataset: Dataset) -> dict[str, int]:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.data.encode import Encoded, Reading, encode_drawing, encode_file, encode_row
-from engine.data.encoder import Encoder
-from engine.data.match import Undecided
-from engine.data.row_warnings import commonest_causes
+from engine.data.encoding.encode import Encoded, Reading, encode_drawing, encode_file, encode_row
+from engine.data.encoding.encoder import Encoder
+from engine.data.encoding.match import Undecided
+from engine.data.encoding.row_warnings import commonest_causes
 from engine.data.words import count
 from engine.errors import UserError
 from engine.files import refuse_overwriting, write_bytes

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from engine.backends.base import Rows
+from engine.data.choosing.select import select
 from engine.data.dataset import Dataset
-from engine.data.encode import Reading, encode_file
+from engine.data.encoding.encode import Reading, encode_file
+from engine.data.encoding.row_warnings import MOST_CAUSES, commonest_causes
 from engine.data.prepare import plan
 from engine.data.progress import Progress
-from engine.data.row_warnings import MOST_CAUSES, commonest_causes
-from engine.data.select import select
 from engine.data.source import Source
 from engine.data.words import quote, rounded_text
 from engine.errors import UserError

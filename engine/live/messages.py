@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.graph.document import Graph
 from engine.graph.structure import Problem
 from engine.insight.query import Query

@@ -6,7 +6,7 @@ from functools import reduce
 
 import numpy as np
 
-from engine.data.plan import Plan
+from engine.data.splits.plan import Plan
 from engine.errors import UserError
 from engine.sweep.request import Folds
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from engine.data import prepare
 from engine.data.dataset import Dataset
-from engine.data.plan import Plan
 from engine.data.progress import Progress, silent
 from engine.data.source import Source
+from engine.data.splits.plan import Plan
 from engine.data.words import count, names
 from engine.errors import UserError
 from engine.graph.analysis import Analysis

@@ -11,7 +11,7 @@ import numpy as np
 
 from engine.backends.base import Device
 from engine.backends.devices import open_device
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.data.prepare import refit
 from engine.errors import UserError
 from engine.graph.analysis import Analysis

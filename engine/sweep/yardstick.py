@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from engine.backends.array import ArrayDevice
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.graph.analysis import Analysis
 from engine.graph.document import End
 from engine.graph.structure import Structure

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from engine.data.encoder import Coding, Encoder
+from engine.data.encoding.encoder import Coding, Encoder
 from engine.errors import UserError
 from engine.ir.schema import shape_text
 

@@ -13,7 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from engine.backends.base import Device
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.errors import UserError
 from engine.files import MODEL_SUFFIX, keep_copy, replacing, require_file
 from engine.graph.analysis import Analysis

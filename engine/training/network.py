@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from engine.backends.base import Array, Device, Executable, Rows
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.data.progress import Progress, silent
 from engine.errors import NodeError, UserError
 from engine.graph.analysis import Analysis

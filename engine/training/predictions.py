@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.data.encode import Encoded
+from engine.data.encoding.encode import Encoded
 from engine.training.answers import decisions, in_user_units, probabilities
 from engine.training.network import Network
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.program.lowering import slot_of
 from engine.program.steps import TOTALS
 from engine.training.history import History

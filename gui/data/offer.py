@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFrame
 
 from engine.data.builtin import BUILTIN
-from engine.data.download import absent, is_downloaded
+from engine.data.formats.download import absent, is_downloaded
 from engine.live.messages import Control
 from engine.nodes.ends import Input
 from gui import theme

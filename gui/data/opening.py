@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtWidgets import QFileDialog
 
 from engine.data.builtin import BUILTIN
-from engine.data.facts import Facts
+from engine.data.choosing.facts import Facts
 from engine.graph.suggest import suggest
 from engine.live.messages import Control
 from engine.paths import ASSETS
@@ -17,7 +17,7 @@ from gui.workbench import Workbench
 
 
 def ask_path(bench: Workbench, title: str, *, folder: bool = False) -> Path | None:
-    from engine.data.folders import PICTURES
+    from engine.data.images.folders import PICTURES
     from engine.data.read import TABLES
 
     source = bench.document.graph.input()

@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtWidgets import QDialog, QScrollArea, QTabWidget, QWidget
 
 from engine.data.builtin import BUILTIN
-from engine.data.facts import Facts
+from engine.data.choosing.facts import Facts
 from engine.data.preview import Preview
 from engine.graph.document import changed
 from engine.insight.data_queries import FactsQuery, PreviewQuery

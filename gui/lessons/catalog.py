@@ -45,7 +45,7 @@ class Lesson(BaseModel, frozen=True, extra="forbid", defer_build=True):
 
     def lacks(self) -> str:
         """A few words on the data that it cannot run without, if any."""
-        from engine.data.download import is_downloaded
+        from engine.data.formats.download import is_downloaded
 
         builtin = BUILTIN.get(self.source)
         if builtin and builtin.kind == "download" and not is_downloaded(self.source):

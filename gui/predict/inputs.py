@@ -7,7 +7,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSizePolicy, QWidget
 
-from engine.data.encoder import Coding, Encoder
+from engine.data.encoding.encoder import Coding, Encoder
 from gui import theme
 from gui.widgets import Combo, Line, as_tip, having
 

@@ -10,9 +10,9 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QPushButton, QScrollArea, QWidget
 
-from engine.data.encoder import Encoder
-from engine.data.folders import PICTURES
-from engine.data.match import Undecided
+from engine.data.encoding.encoder import Encoder
+from engine.data.encoding.match import Undecided
+from engine.data.images.folders import PICTURES
 from engine.data.words import count
 from engine.insight.predict_queries import PredictFile, PredictOne, ScoreFile
 from engine.insight.report_scores import Scored

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QLabel, QWidget
 
-from engine.data.match import Undecided
+from engine.data.encoding.match import Undecided
 from gui.shell.dialogs import choose
 
 _TITLES = {

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.insight.predict_queries import Answer
 from engine.insight.words import number
 from gui import theme

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.data.download import is_downloaded
+from engine.data.formats.download import is_downloaded
 from engine.graph.analysis import Analysis
 from engine.graph.meaning import difference
 from engine.ir.schema import shape_text

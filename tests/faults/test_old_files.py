@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from engine.backends.devices import open_device
-from engine.data.encode import encode_file
+from engine.data.encoding.encode import encode_file
 from engine.graph.file import read_graph
 from engine.sweep.record import record_of
 from engine.training.model_file import read_model

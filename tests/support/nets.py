@@ -8,7 +8,7 @@ import pytest
 
 from engine.backends.devices import open_device
 from engine.data.dataset import Dataset
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.graph.analysis import Analysis
 from engine.graph.file import from_json
 from engine.graph.structure import Structure

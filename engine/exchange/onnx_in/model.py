@@ -8,7 +8,7 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import inliner
 
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.errors import UserError
 from engine.exchange import onnx_record
 from engine.exchange.onnx_in import limits

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from engine.data import large_text, text_file
 from engine.data.prepare import prepare
 from engine.data.read import forget
+from engine.data.text import large_text, text_file
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.data.encode import encode_file
-from engine.data.encoder import Encoder
+from engine.data.encoding.encode import encode_file
+from engine.data.encoding.encoder import Encoder
 from tests.engine.data.test_images import GREY, batched, fill, save
 
 BRIGHT = GREY.copy()

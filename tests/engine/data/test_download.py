@@ -11,7 +11,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pytest
 
-from engine.data import download
+from engine.data.formats import download
 from engine.errors import UserError
 
 ARCHIVE = "cifar-10-binary.tar.gz"

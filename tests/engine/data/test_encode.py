@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from engine.data.encode import encode_file, encode_row
-from engine.data.encoder import Encoder
+from engine.data.encoding.encode import encode_file, encode_row
+from engine.data.encoding.encoder import Encoder
 from engine.errors import UserError
 from engine.ir.schema import Schema
 

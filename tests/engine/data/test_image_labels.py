@@ -1,6 +1,6 @@
 import pytest
 
-from engine.data.encode import encode_file
+from engine.data.encoding.encode import encode_file
 from engine.data.preview import preview
 from engine.errors import UserError
 from engine.nodes.source import DataSettings

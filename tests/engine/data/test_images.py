@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
-from engine.data.encode import encode_drawing, encode_file, encode_image
-from engine.data.encoder import Encoder
+from engine.data.encoding.encode import encode_drawing, encode_file, encode_image
+from engine.data.encoding.encoder import Encoder
 from engine.data.preview import preview
 from engine.errors import UserError
 from engine.ir.schema import Schema

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from openpyxl import Workbook
 
-from engine.data.encode import encode_file
+from engine.data.encoding.encode import encode_file
 
 ROWS = range(40)
 

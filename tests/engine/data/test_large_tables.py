@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 from engine import machine
-from engine.data import large_text, workbook
+from engine.data.formats import workbook
 from engine.data.preview import preview
+from engine.data.text import large_text
 from engine.errors import UserError
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
@@ -164,8 +165,8 @@ def cancel_midway(step, share):
 
 @pytest.mark.parametrize("name", ["long.csv", "long.parquet"])
 def test_a_read_is_cancelled_midway_and_the_next_is_whole(name, long_table, tmp_path, load, monkeypatch):
-    monkeypatch.setattr("engine.data.parquet._STEP_VALUES", 1)
-    monkeypatch.setattr("engine.data.large_text.BLOCK_BYTES", 1 << 19)
+    monkeypatch.setattr("engine.data.formats.parquet._STEP_VALUES", 1)
+    monkeypatch.setattr("engine.data.text.large_text.BLOCK_BYTES", 1 << 19)
     path = save(long_table, tmp_path / name)
     with pytest.raises(KeyboardInterrupt):
         load(path, progress=cancel_midway)

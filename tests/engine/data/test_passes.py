@@ -5,8 +5,9 @@ from engine.backends.cpu import passes as compiled
 from engine.backends.cpu.kernels.machine import Machine
 from engine.backends.cpu.library import Library
 from engine.backends.passes import Feature, Measures
-from engine.data import passes, ties
+from engine.data import passes
 from engine.data.column import Column
+from engine.data.splits import ties
 
 TYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "f2", "f4", ">f4", "f8"]
 LENGTHS = [1, 3, 15, 16, 17, 257, 2049, 5000]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from engine.data.builtin import BUILTIN
-from engine.data.encoder import Encoder
+from engine.data.encoding.encoder import Encoder
 from engine.data.erased import point_at
 from engine.data.prepare import plan, prepare, refit
 from engine.data.read import read
@@ -60,7 +60,7 @@ def test_generated_classes_are_even_and_apart(name, classes, load):
 def test_generated_data_needs_no_heavy_library():
     code = (
         "import sys; from engine.data.prepare import *; from engine.data.prepare import DataSettings, TargetUse;"
-        "import engine.data.encode; prepare(DataSettings(), TargetUse());"
+        "import engine.data.encoding.encode; prepare(DataSettings(), TargetUse());"
         "print([name for name in ('polars', 'scipy', 'sklearn', 'PIL') if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"

@@ -39,7 +39,7 @@ def test_settings_for_other_data_do_not_stop_the_preview(visits):
 
 
 def test_a_long_column_of_unique_ids_is_not_taken_for_groups(visits, monkeypatch):
-    monkeypatch.setattr("engine.data.guesses.SAMPLE", 10)
+    monkeypatch.setattr("engine.data.choosing.guesses.SAMPLE", 10)
     assert preview(DataSettings(source=visits)).group == "patient"
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.data.encode import encode_file
+from engine.data.encoding.encode import encode_file
 from engine.ir.schema import TargetUse
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from engine.data import delimited
-from engine.data.encode import encode_file
+from engine.data.encoding.encode import encode_file
 from engine.data.preview import preview
+from engine.data.text import delimited
 from engine.ir.schema import TargetUse
 from engine.nodes.source import DataSettings
 

@@ -3,8 +3,8 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from engine.data import split, ties
 from engine.data.source import TEST, TRAIN, VALIDATION
+from engine.data.splits import split, ties
 
 
 def shuffled(count, seed):

@@ -5,8 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from engine.data import text_file
 from engine.data.read import forget
+from engine.data.text import text_file
 from engine.errors import UserError
 
 HEADER = ["day", "weight", "town", "price"]

@@ -3,7 +3,7 @@ import pytest
 
 from engine.data.column import Column
 from engine.data.progress import silent
-from engine.data.totals import find_totals
+from engine.data.tables.totals import find_totals
 
 RANDOM = np.random.default_rng(0)
 VALUES = np.column_stack([RANDOM.uniform(400, 3500, 60), RANDOM.integers(1, 7, 60), RANDOM.normal(0, 10, 60)]).round(2)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from engine.data.encode import encode_file, encode_row
+from engine.data.encoding.encode import encode_file, encode_row
 
 DAYS = [datetime.datetime(1941, 1, 13, 7, 5) + datetime.timedelta(days=901 * step) for step in range(40)]
 SECONDS = [3600 + 660 * step for step in range(40)]

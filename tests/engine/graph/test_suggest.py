@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from engine.data.facts import Facts, facts_of
+from engine.data.choosing.facts import Facts, facts_of
 from engine.graph.analysis import Analysis
 from engine.graph.suggest import suggest
 from engine.ir.schema import Schema

@@ -12,7 +12,7 @@ from PIL import Image
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from engine.data import download
+from engine.data.formats import download
 from gui.data.offer import OfferBar
 from gui.data.preview import PreviewDialog
 from gui.data.tables import ROLE, TYPE

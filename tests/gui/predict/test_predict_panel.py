@@ -6,8 +6,8 @@ from PIL import Image
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QInputDialog
 
-from engine.data.encoder import Coding
-from engine.data.facts import facts_of
+from engine.data.choosing.facts import facts_of
+from engine.data.encoding.encoder import Coding
 from engine.graph.suggest import suggest
 from engine.paths import ASSETS
 from engine.training.model_file import read_model

@@ -1,0 +1,1 @@
+"""Which columns and rows a run uses, and what to suggest."""

@@ -1,0 +1,1 @@
+"""Preprocessing: fitting it, and applying it to training data and to new rows."""

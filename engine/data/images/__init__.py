@@ -1,0 +1,1 @@
+"""Pictures, and the folders, arrays and tables that hold them."""

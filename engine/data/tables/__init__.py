@@ -1,0 +1,1 @@
+"""From cells, whatever file they came from, to named and typed columns."""
