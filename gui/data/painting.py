@@ -1,5 +1,6 @@
 """Painting and erasing points on the boundary plot. They go into the input's settings, so the graph keeps them."""
 
+import math
 from itertools import count
 from typing import Any
 
@@ -9,6 +10,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, QSize, Qt, QTimer
 from PySide6.QtGui import QColor, QCursor, QMouseEvent, QPainter, QPixmap
 from PySide6.QtWidgets import QDoubleSpinBox, QLineEdit, QToolButton
 
+from engine.data.encoding.encoder import Coding
 from engine.data.erased import point_at
 from engine.insight.data_queries import Erasable, ErasableQuery
 from engine.insight.plane import MARGIN
@@ -52,8 +54,9 @@ class Brush(QObject):
         self.toggle.setFont(theme.font(11))
         self.classes, self.value = having(Combo(), toolTip="The class to paint"), QDoubleSpinBox(prefix="value ")
         self.new_class = having(QLineEdit(), toolTip="The new class's name", maxLength=60)
-        self.value.setRange(-1e9, 1e9)
-        self.value.setDecimals(3)
+        self.value.setRange(-1e30, 1e30)
+        self._target: Coding | None = None
+        """What the value was last fitted to."""
         self.value.setMinimumWidth(90)  # Room for its longest number would widen the panel.
         self.eraser, self.clear = having(button("Erase", self._dress), checkable=True), button("Restore", self._clear)
         self.eraser.setToolTip("The right button erases too")
@@ -118,6 +121,17 @@ class Brush(QObject):
         self.new_class.clear()
         self.new_class.setPlaceholderText(next(str(n) for n in count(len(names)) if str(n) not in names))
 
+    def _offer_value(self) -> None:
+        """It starts at the target's mean, with the step and the decimals that the target's range calls for."""
+        encoder = self._bench.link.data.encoder
+        if encoder is None or (target := encoder.outputs[0]) == self._target:
+            return
+        self._target, span = target, (target.high or 0) - (target.low or 0) or abs(target.fill) or 1
+        place = math.floor(math.log10(span / 5))
+        self.value.setDecimals(max(2 - place, 0))
+        self.value.setSingleStep(10.0**place)
+        self.value.setValue(round(target.fill, -place))
+
     def _dress(self) -> None:
         if not self.usable:
             self._put_down()
@@ -134,6 +148,8 @@ class Brush(QObject):
             return
         if points.classes != self._classes:
             self._offer_classes(points.target, points.classes)
+        if not points.classes:
+            self._offer_value()
         self.new_class.setVisible(0 < len(points.classes) == self.classes.currentIndex())
         self.classes.setVisible(bool(points.classes))
         self.value.setVisible(not points.classes and len(points.plane.titles) == 2)

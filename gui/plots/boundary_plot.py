@@ -92,7 +92,10 @@ class BoundaryPlot(Plot):
         if by_split:
             entries = [Entry("prediction", colors.text)]
         elif not points.classes:
-            ends = zip(self._targets, colors.signed[[0, -1]].tolist(), strict=True)
+            # The targets have been through float32, which leaves a 0 a little off.
+            digits = 5 - int(np.floor(np.log10(self._targets[1] - self._targets[0])))
+            values = [round(float(end), digits) + 0.0 for end in self._targets]
+            ends = zip(values, colors.signed[[0, -1]].tolist(), strict=True)
             entries = [Entry(rounded_text(value), QColor(*color), "dot") for value, color in ends]
             entries.insert(0, Entry(f"{points.target}:", colors.text, "none"))
         neutral = theme.mix(colors.background, colors.muted, 0.6)

@@ -78,6 +78,18 @@ def test_values_are_painted_in_the_user_s_units_and_wide_tables_not_at_all(qtbot
     assert not app.document.undo_stack.count()
 
 
+@pytest.mark.parametrize("unit", [1e-6, 1e4])
+def test_a_surfaces_brush_starts_among_the_targets_values(unit, qtbot, app, tmp_path):
+    rows = (f"{n % 7},{n // 7},{(30 + n * 0.37) * unit}" for n in range(49))
+    (path := tmp_path / "surface.csv").write_text("\n".join(["a,b,y", *rows]))
+    brush, plot = brush_on(qtbot, app, {"source": str(path), "target": "y"}, "squared_loss")
+    draw(plot, [(3, 3)])
+    assert written(app, "painted")[0][2] == pytest.approx(39 * unit, rel=0.05)
+    brush.value.setValue(0)
+    draw(plot, [(2, 2)])
+    qtbot.waitUntil(lambda: plot.key.entries[-2].name == "0")
+
+
 @pytest.mark.parametrize("loss", ["softmax_loss", "logistic_loss"])
 def test_a_new_class_is_painted_into_the_running_training_and_can_be_undone(qtbot, app, loss):
     brush, plot = brush_on(qtbot, app, {"source": "xor"}, loss)
