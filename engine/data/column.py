@@ -137,7 +137,9 @@ class Column:
 
     def value_text(self, value: float) -> str:
         if self.kind != "date" or abs(value) > _LAST_DAY:
-            return number_text(float(value))
+            # A float32 0.1 is 0.10000000149 as a float64.
+            narrow = self.numbers is not None and self.numbers.dtype == np.float32 and value % 1
+            return number_text(float(str(np.float32(value)) if narrow else value))
         moment = np.datetime64(round(value * SECONDS_A_DAY), "s")
         return str(moment).replace("T", " ").removesuffix(" 00:00:00")
 

@@ -26,6 +26,8 @@ class Dataset:
     """A sentence for each decision taken on the user's behalf."""
     plotted: tuple[Column, ...] = ()
     """The features and the target as they were read, where they are few enough for points to be erased."""
+    erased: tuple[np.ndarray, ...] = ()
+    """The training rows and the validation rows that were erased, perhaps only after they had served."""
     painted: int = 0
     """So many of the last rows are painted points."""
 

@@ -37,7 +37,8 @@ def _erase(dataset: Dataset, settings: DataSettings, erased: np.ndarray) -> Data
     ]
     if not len(train) and not settings.painted:
         raise UserError("Every training point has been erased.")
-    return replace(dataset, train=train, validation=validation, test=test)
+    gone = tuple(np.intersect1d(side, erased) for side in (dataset.train, dataset.validation))
+    return replace(dataset, train=train, validation=validation, test=test, erased=gone)
 
 
 def _paint(dataset: Dataset, settings: DataSettings) -> Dataset:

@@ -58,7 +58,7 @@ class Preview:
     guessed: bool
     """Neither the settings nor the data's format name the target."""
     group: str | None
-    """A column by which rows look related, if the settings name none."""
+    """A column by which rows look related, if the settings name none and do not ask for the last rows."""
     sheets: tuple[str, ...]
     sheet: str
     has_header: bool
@@ -96,7 +96,7 @@ def preview(settings: DataSettings, progress: Progress = silent) -> Preview:
         columns=tuple(columns),
         target=target,
         guessed=not named,
-        group=None if settings.group else likely_group(source, assigned),
+        group=None if settings.group or settings.split == "ordered" else likely_group(source, assigned),
         sheets=source.sheets,
         sheet=source.sheet,
         has_header=source.has_header,

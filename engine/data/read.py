@@ -1,6 +1,7 @@
 """Choosing the reader for a source, and remembering what it read."""
 
 import difflib
+import re
 from collections.abc import Callable, Hashable
 from dataclasses import replace
 from functools import lru_cache
@@ -22,7 +23,8 @@ from engine.nodes.source import DataSettings
 from engine.paths import ASSETS
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-TABLES = (".csv", ".tsv", ".txt", ".data", ".dat", ".tab", ".gz", *WORKBOOKS, ".parquet", ".pq", ".npz", ".npy")
+_PARQUET = (".parquet", ".pq")
+TABLES = (".csv", ".tsv", ".txt", ".data", ".dat", ".tab", ".gz", *WORKBOOKS, *_PARQUET, ".npz", ".npy")
 _REFUSED = {
     (".zip", ".tar", ".tgz", ".tar.gz", ".7z", ".rar"): "is an archive: unpack it first",
     (".json", ".jsonl", ".xml", ".html", ".pdf", ".h5", ".mat"): "is not a kind of data that Gradwire reads: use CSV",
@@ -154,6 +156,10 @@ def _reader(
             if len(sets := sorted({file.parent.name for file in packed})) > 1:
                 raise UserError(f"{path.name} holds several data sets, in {names(sets)}: choose one.")
             return stamp, lambda: batches.read_batches(path.name, packed, settings.channels, progress)
+        if pieces := _parquet_pieces(path, files):
+            from engine.data.formats.parquet import read_parquet
+
+            return stamp, lambda: read_parquet(path, settings, known, progress, pieces)
         if not any(file.lower().endswith(folders.PICTURES) for file in files):
             tables = [file for file in files if file.lower().endswith(TABLES)]
             advice = f": choose one of its files, such as {tables[0]}" if tables else ""
@@ -174,6 +180,15 @@ def _reader(
     return (status.st_mtime_ns, status.st_size, size), lambda: _read_file(path, settings, known, progress)
 
 
+def _parquet_pieces(folder: Path, files: list[str]) -> list[Path]:
+    """The files of one table, as Spark, Dask and pandas write it. Any other folder may hold a test set too."""
+    found = [file for file in files if file.lower().endswith(_PARQUET)]
+    is_one = all(re.match(r"[^/]+=[^/]*/|part[-._]\d", file) for file in found)
+    # Dask's part.10 follows its part.9.
+    found.sort(key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(9), file))
+    return [folder / file for file in found] * (is_one or folder.suffix.lower() in _PARQUET)
+
+
 def _read_file(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
     name = path.name.lower()
     for endings, reason in _REFUSED.items():
@@ -189,7 +204,7 @@ def _read_file(path: Path, settings: DataSettings, known: Known, progress: Progr
         from engine.data.formats.workbook import read_workbook
 
         return read_workbook(path, settings, known, progress)
-    if name.endswith((".parquet", ".pq")):
+    if name.endswith(_PARQUET):
         from engine.data.formats.parquet import read_parquet
 
         return read_parquet(path, settings, known, progress)

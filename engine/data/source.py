@@ -40,6 +40,8 @@ class Source:
     """Each row's number in its file, as a spreadsheet shows it. None when they run from 1."""
     places: Mapping[str, int] = field(default_factory=dict)
     """Where each of a table's columns stands in its file."""
+    index: tuple[str, ...] = ()
+    """The columns that hold the levels of a pandas index, if it has several."""
     abridged: bool = False
     """Columns of numbers may have been parsed without keeping their text."""
     sides: np.ndarray | None = None

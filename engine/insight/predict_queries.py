@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from engine.data.encoding.encode import Encoded, Reading, encode_drawing, encode_file, encode_row
+from engine.data.encoding.encode import Encoded, Reading, encode_drawing, encode_file, encode_row, encode_scan
 from engine.data.encoding.encoder import Encoder
 from engine.data.encoding.match import Undecided
 from engine.data.encoding.row_warnings import commonest_causes
@@ -47,6 +47,7 @@ class PredictOne(Query):
     interval = 0.1
     given: dict[str, str] | np.ndarray | Path
     """A row as typed, the ink of a drawing, or a picture's file."""
+    as_drawing: bool = False
 
     @cached_property
     def _encoded(self) -> list[tuple[Encoder, Encoded]]:
@@ -59,6 +60,8 @@ class PredictOne(Query):
         if not self._encoded or self._encoded[0][0] is not encoder:
             if isinstance(self.given, dict):
                 encoded = encode_row(encoder, self.given, dtype)
+            elif isinstance(self.given, Path) and self.as_drawing:
+                encoded = encode_scan(encoder, self.given, dtype)
             elif isinstance(self.given, Path):
                 encoded = encode_file(encoder, self.given, labelled=False, dtype=dtype)
             else:

@@ -218,6 +218,8 @@ def _splits(origin: Origin, data: DataSettings) -> str:
     }
     own["test"] |= source.test is not None
     how = f"drawn at random with seed {data.split_seed}" if data.split == "random" else "taken from the end"
+    if data.split == "ordered" and data.group:
+        how = f"those of the last groups in “{data.group}” to appear, wherever in the file they stand"
     sentences = [f"{sizes}."]
     for given, what in (False, f"were {how}"), (True, "came set aside with the data"):
         if held_out := [name for name in own if own[name] == given and len(sides[name])]:
@@ -230,7 +232,8 @@ def _holdings(network: Network) -> str:
     keepers = dict.fromkeys(analysis.graph[key].id for (key, _), w in analysis.arrays.items() if w.role == "memory")
     held = [f"all the training rows, which “{name}” remembers" for name in keepers]
     held += [count(len(data.painted), "painted point")] if data and data.painted else []
-    rows = f"It holds {' and '.join(held)}: share it only with those who may see them." if held else "No training rows."
+    held += [f"the values of {count(len(data.erased), 'erased row')}"] if data and data.erased else []
+    rows = f"It holds {some(held)}: share it only with those who may see them." if held else "No training rows."
     return (
         f"{rows} It has the graph with its notes and the path to the data, the weights, the history, the names of "
         "columns, classes and categories, and each column's mean, spread and extremes."

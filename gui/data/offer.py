@@ -27,7 +27,9 @@ class OfferBar(QFrame):
         self.setObjectName("offer")
         self._bench, self.job = bench, Job(bench.link)
         self._offer: Offer | None = None
-        self._failure, self._outdated = "", False
+        self._failure, self._state = "", (False, False)
+        self._tried: dict[str, Path] = {}
+        """The file that was last chosen in place of a lost one."""
         self.text, self.action = Text(), button("", self._act, primary=True)
         column(self, beside(self.text, self.action, grow=0), self.job, margin=7)
         self.job.cancelled.connect(self.refresh)
@@ -43,8 +45,9 @@ class OfferBar(QFrame):
         self.setStyleSheet(f"#offer {{ background: {theme.mix(colors.background, colors.accent, 0.14).name()}; }}")
 
     def _follow_status(self) -> None:
-        was, self._outdated = self._outdated, self._bench.link.status.outdated
-        if was != self._outdated:
+        status = self._bench.link.status
+        was, self._state = self._state, (status.outdated, bool(status.problems))
+        if was != self._state:
             self.refresh()
 
     def refresh(self) -> None:
@@ -66,7 +69,8 @@ class OfferBar(QFrame):
             return None
         if link.status.outdated:
             return link.status.waiting or "", "Train anew", partial(link.send, Control("train"))
-        loaded = any(link.data.rows)
+        if loaded := any(link.data.rows):
+            self._tried = {}
         if builtin := BUILTIN.get(data.source):
             if builtin.kind == "download" and not is_downloaded(data.source):
                 return f"{absent(data.source)}. {builtin.description}", "Download", partial(self._download, data.source)
@@ -74,6 +78,9 @@ class OfferBar(QFrame):
         for name, path in ("source", data.source), ("test_source", data.test_source):
             if not loaded and path and path not in BUILTIN and not os.path.exists(path):  # noqa: PTH110
                 return f"There is no data at {path}.", "Find it…", partial(self._find, name, Path(path))
+            if path and (lost := self._tried.get(path)) and link.status.problems:
+                text = f"{Path(path).name} does not fit in place of {lost.name}."
+                return text, "Find it…", partial(self._find, name, lost)
         table = (
             loaded and encoder and encoder.pixels is None and Path(data.source).suffix.lower() not in (".npz", ".npy")
         )
@@ -94,6 +101,7 @@ class OfferBar(QFrame):
             changes, test = {setting: str(found)}, Path(node.settings.get("test_source") or "")
             if setting == "source" and test.parent == lost.parent and found.with_name(test.name).exists():
                 changes["test_source"] = str(found.with_name(test.name))
+            self._tried = {str(found): lost}
             document.set_settings([node.key], changes)
             self._bench.link.send(Control("reload"))
 

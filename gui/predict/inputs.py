@@ -8,12 +8,11 @@ from PySide6.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPix
 from PySide6.QtWidgets import QFormLayout, QLineEdit, QSizePolicy, QWidget
 
 from engine.data.encoding.encoder import Coding, Encoder
+from engine.data.images.ink import STROKE_SHARE
 from gui import theme
 from gui.widgets import Combo, Line, as_tip, having
 
 INK_SIDE = 200
-STROKE_SHARE = 0.125
-"""MNIST's strokes are about 2.5 of its digits' 20 pixels wide, so the pen is scaled to the drawing."""
 
 
 def value_text(coding: Coding, value: float, decimal: str = "auto") -> str:

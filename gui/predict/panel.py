@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QHBoxLayout, QLabel, QMenu, QPushButton, QScrollArea, QWidget
+from PySide6.QtWidgets import QCheckBox, QHBoxLayout, QLabel, QMenu, QPushButton, QScrollArea, QWidget
 
 from engine.data.encoding.encoder import Encoder
 from engine.data.encoding.match import Undecided
@@ -36,6 +36,12 @@ def _asked_of(encoder: Encoder) -> tuple[object, ...]:
     return encoder.inputs, encoder.pixels, encoder.decimal
 
 
+def _reads_drawings(encoder: Encoder) -> bool:
+    """Its images are grey, on a black or a white background."""
+    border = encoder.pixels.border if encoder.pixels else None
+    return encoder.schema.x_shape[0] == 1 and border is not None and abs(border - 0.5) > 0.4
+
+
 class PredictPanel(QWidget):
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
@@ -57,9 +63,11 @@ class PredictPanel(QWidget):
         self._area.setBackgroundRole(self.palette().ColorRole.Base)
         self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.clear = button("Clear", self.pad.clear)
+        self.as_drawing = having(QCheckBox("As a drawing"), toolTip="Take only the strokes from a scan or a photo")
+        self.as_drawing.toggled.connect(self._ask_soon)
         self._drawing, answers, self._halves = QWidget(), QWidget(), QWidget()
         column(self._drawing, self.pad, beside(self.clear, button("Image…", self._choose_picture), None, self._seen))
-        column(answers, self.result, self.remark).setStretch(0, 1)
+        column(answers, self.result, self.remark, self.as_drawing).setStretch(0, 1)
         halves = QHBoxLayout(self._halves)
         halves.setContentsMargins(0, 0, 0, 0)
         halves.setSpacing(10)
@@ -131,11 +139,13 @@ class PredictPanel(QWidget):
 
     def _ask(self) -> None:
         given = self._given() if self._watching else None
+        offered = isinstance(given, Path) and self._encoder is not None and _reads_drawings(self._encoder)
+        self.as_drawing.setVisible(offered)
         if given is None:
             self._link.unwatch(_CHANNEL)
             self._show(Picture(_CHANNEL, 0))
         else:
-            self._link.watch(_CHANNEL, PredictOne(given), self._show)
+            self._link.watch(_CHANNEL, PredictOne(given, offered and self.as_drawing.isChecked()), self._show)
 
     def _show(self, picture: Picture) -> None:
         answer = picture.answer

@@ -102,6 +102,8 @@ def guess(column: Column, source: Source) -> tuple[ColumnType, str]:
     """A column's type, and for one that cannot be learnt from, why."""
     if source.form != "table" or column.kind == "date":
         return column.kind, ""
+    if column.name in source.index and not (column.kind == "number" and np.any(column.packed[:1000] % 1 > 0)):
+        return "identifier", ROW_NUMBERS
     if column.kind == "number":
         return _guess_number(column, source.has_header)
     present, distinct = column.present, column.distinct

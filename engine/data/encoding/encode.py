@@ -26,6 +26,7 @@ from engine.data.encoding.match import (
 )
 from engine.data.encoding.row_warnings import RowWarnings
 from engine.data.encoding.transform import category_codes, matrix
+from engine.data.images.ink import SCAN_SIDE, ink_in
 from engine.data.progress import Progress, silent
 from engine.data.read import WORKBOOKS, read_source
 from engine.data.source import Source
@@ -190,6 +191,18 @@ def encode_drawing(encoder: Encoder, ink: np.ndarray, dtype: DTypeLike = np.floa
         ink = np.pad(ink, margins)
     light_paper = encoder.pixels is not None and (encoder.pixels.border or 0) > 0.5
     return encode_image(encoder, 1 - ink if light_paper else ink, dtype)
+
+
+def encode_scan(encoder: Encoder, path: Path, dtype: DTypeLike = np.float32) -> Encoded:
+    """A picture of a drawing, prepared as if it had been drawn."""
+
+    def picture(size: list[int] | None) -> np.ndarray:
+        images = read_source(str(path), DataSettings(size=size), silent, Known.of(encoder, None)).images
+        assert images is not None
+        return np.asarray(images[0])
+
+    shape = picture(None).shape[1:]  # That is too small for a pen's line.
+    return encode_drawing(encoder, ink_in(picture([SCAN_SIDE * side // max(shape) for side in shape])), dtype)
 
 
 def _encode(encoder: Encoder, source: Source, dtype: DTypeLike, progress: Progress) -> Encoded:

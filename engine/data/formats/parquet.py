@@ -1,7 +1,8 @@
 """Parquet files, read a few columns at a time."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -28,6 +29,13 @@ _STEP_VALUES, _MOST_STEPS = 12_000_000, 64
 """Each step reads the file's index again."""
 _NARROW = (pl.Boolean, pl.UInt8, pl.Int8, pl.UInt16, pl.Int16, pl.Float32)
 _LONGEST = 2**53 - 1
+_INDEX = "__index_level_"
+_PERIODS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "D": lambda days: days.cast(pl.Date),
+    "M": lambda months: pl.date(1970 + months // 12, months % 12 + 1, 1),
+    "Y": lambda years: 1970 + years,
+}
+"""Pandas counts periods from 1970. Those of other lengths stay counts."""
 
 
 class _Numbers(NamedTuple):
@@ -37,10 +45,14 @@ class _Numbers(NamedTuple):
     kind: Kind
 
 
-def read_parquet(path: Path, settings: DataSettings, known: Known, progress: Progress) -> Source:
+def read_parquet(
+    path: Path, settings: DataSettings, known: Known, progress: Progress, pieces: Sequence[Path] = ()
+) -> Source:
+    """A file, or a folder of `pieces`."""
     try:
-        scan = pl.scan_parquet(path, glob=False)
-        types = {name: kind for name, kind in scan.collect_schema().items() if not name.startswith("__index_level_")}
+        scan = pl.scan_parquet(list(pieces) or path, glob=False, hive_partitioning=bool(pieces))
+        scan, notes = _plain(scan)
+        types = scan.collect_schema()
         check_width(len(types), path.name)
         wanted = [name for name, kind in types.items() if not kind.is_nested() and kind != pl.Binary]
         rows = scan.select(pl.len()).collect().item()
@@ -56,20 +68,35 @@ def read_parquet(path: Path, settings: DataSettings, known: Known, progress: Pro
         steps = [wanted[start : start + at_once] for start in range(0, len(wanted), at_once)]
         parts = each(read, steps, rows, f"Reading {path.name}", progress)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        raise UserError(f"{path.name} is not a Parquet file, or is damaged.") from None
+        fault = "has damaged files, or their columns differ" if pieces else "is not a Parquet file, or is damaged"
+        raise UserError(f"{path.name} {fault}.") from None
     blank = reduce(np.logical_and, [part.blank for part in parts] or [np.ones(0, bool)])
     grid = Grid([cells for part in parts for cells in part.columns], blank)
     del parts
     left_out = [name for name in types if types[name].is_nested() or types[name] == pl.Binary]
-    layout = Layout(
-        wanted, 0, tuple(f"{quote(name)} is left out because it holds lists or bytes." for name in left_out)
-    )
+    notes += [f"{quote(name)} is left out because it holds lists or bytes." for name in left_out]
+    layout = Layout(["" if name.startswith(_INDEX) else name for name in wanted], 0, tuple(notes))
     source = assemble(path.name, grid, layout, Conventions(settings.decimal, settings.date_order), known, progress)
     declared = [c.name for c in source.columns if types[wanted[source.places[c.name]]] in (pl.Categorical, pl.Enum)]
     if numeric := [name for name in declared if source.by_name[name].kind == "number"]:
         note = f'Categories of digits are read as numbers unless their type is set to "category": {names(numeric)}.'
         return replace(source, notes=(*source.notes, note))
     return source
+
+
+def _plain(scan: pl.LazyFrame) -> tuple[pl.LazyFrame, list[str]]:
+    """The table as pandas would write it to CSV, but with only the dates of an unnamed index, and notes."""
+    types, values = scan.collect_schema(), []
+    for name, kind in types.items():
+        if isinstance(kind, pl.BaseExtension):
+            stored = pl.selectors.by_name(name).ext.storage()
+            period = kind.ext_name() == "pandas.period" and re.search(r'"freq": ?"([A-Z]+)', kind.ext_metadata() or "")
+            values.append(_PERIODS.get(period[1] if period else "", lambda x: x)(stored).alias(name))
+    types = (scan := scan.with_columns(values)).collect_schema()
+    index = [name for name in types if name.startswith(_INDEX)]
+    dates = [name for name in index if types[name] in (pl.Date, pl.Datetime)]
+    notes = ["The table's index is left out."] * (len(dates) < len(index))
+    return scan.select(pl.selectors.by_name([*dates, *(name for name in types if name not in index)])), notes
 
 
 def _cells(frame: pl.DataFrame) -> list[Cells]:

@@ -120,6 +120,8 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
         if selection.group is not None and groups is not None:
             total = count(len(np.unique(groups[~selection.group.gaps])), "group")
             notes.append(f"The split keeps each {quote(selection.group.name)} on one side ({total}).")
+        if seed is None and units is not None:
+            notes += _out_of_order(drawn != TRAIN, groups is not None)
 
     if not settings.validation and (given := sides == VALIDATION).any():
         sides[given] = TRAIN
@@ -129,6 +131,14 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     train_rows, validation_rows, test_rows = [np.flatnonzero(sides == s) for s in (TRAIN, VALIDATION, TEST)]
     erased, told = erased_rows(selection.features + selection.target, settings.erased or ())
     return Plan(train_rows, validation_rows, test_rows, groups, units, strata, seed, content(), erased, (*notes, *told))
+
+
+def _out_of_order(held: np.ndarray, grouped: bool) -> list[str]:
+    """An ordered split holds out the units that appear last, whose rows may stand anywhere."""
+    if not (early := int(np.count_nonzero(held[: len(held) - np.count_nonzero(held)]))):
+        return []
+    cause = 'groups stay together: to test on later rows, choose no "group"' if grouped else "copies stay together"
+    return [f"The split is ordered, yet training has {early:,} of the last rows, because {cause}."]
 
 
 def _groups(selection: Selection) -> np.ndarray | None:

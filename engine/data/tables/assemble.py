@@ -18,6 +18,7 @@ from engine.data.words import count, quote, some
 from engine.errors import UserError
 
 _TOTAL = re.compile(r"(?i)((grand |sub)?totals?|sum|summe|gesamt|totale?|average|mean):?")
+_MOST_LEVELS = 4
 
 
 def assemble(
@@ -58,11 +59,18 @@ def assemble(
         tuple(columns),
         lines=lines,
         places=dict(zip(titles, used, strict=True)),
+        index=tuple(titles[: _index_levels([header[place].strip() for place in used])]),
         has_header=layout.header is not None,
         date_order="day_first" if order == "day_first" else "month_first" if order else "auto",
         decimal="point" if mark == "point" else "comma" if mark else "auto",
         notes=(*notes, *type_notes),
     )
+
+
+def _index_levels(header: Row) -> int:
+    """Pandas leaves them unnamed, and calls them `Unnamed: 0` or `level_0` once they have become columns."""
+    levels = next((at for at, name in enumerate(header) if name not in ("", f"Unnamed: {at}", f"level_{at}")), 0)
+    return levels if 2 <= levels <= min(_MOST_LEVELS, len(header) - 2) else 0
 
 
 def _column_names(header: Row | None, width: int, notes: list[str]) -> list[str]:

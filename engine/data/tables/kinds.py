@@ -109,7 +109,8 @@ def _of_text(cells: pl.Series, as_codes: pl.Series | None, conventions: Conventi
     for kind, pattern in _SHAPES.items():
         if not year_first and sample.str.contains(f"^({pattern})$").sum() >= 0.1 * len(sample):
             column = _parsed(text, places, kind, conventions, unit if kind == "number" and unit in SIGNS else "")
-            if _holds(column) and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
+            fits = _holds(column) and not _blurs(column)
+            if fits and (len(present) or text.filter(~text.is_in(MISSING)).n_unique() < 2):
                 notes += _assumptions(cells.name, kind, present)
                 return replace(column, written=cells)
     if not units[""] and 1 < len(units) <= _FEW < sample.n_unique():
@@ -199,6 +200,11 @@ def _holds(column: Column) -> bool:
     if len(np.unique(values)) <= _FEW and (share > 0.5 or not np.any(values % 1)):
         return False
     return share <= 0.2 or len(np.unique(column.codes[strays])) <= 3
+
+
+def _blurs(column: Column) -> bool:
+    """Whether they are codes so long and so close that floats cannot tell them apart."""
+    return bool(column.labels) and (np.abs(column.stored) > 2**53).any() and 2 * column.distinct <= len(column.labels)
 
 
 def _parsed(cells: pl.Series, places: np.ndarray | slice, kind: Kind, conventions: Conventions, unit: str) -> Column:

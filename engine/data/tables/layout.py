@@ -19,7 +19,7 @@ SAMPLE_ROWS = 200
 _VALUE = re.compile(f"{NUMBER_LIKE}|{DATE_LIKE}|[+-]?(?i:inf|infinity)")
 _PLAIN = re.compile(r"-?[0-9]{1,15}([.,][0-9]+)?")
 _MOST_COMPARED = 12
-_UNIT = re.compile(r"[\[(].*[\])]|.{0,5}")
+_UNIT = re.compile(r"[\[({].*[\])}]|.{0,5}")
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None, known: 
     typed = [column for column in range(max(map(len, body))) if holds_values(body, column)]
     usual = float(np.median([filled(row) for row in body]))
     # A title or a line of export details is much narrower than the table.
-    wide = [place for place in places if filled(rows[place]) > usual / 2 and not is_remark(rows[place])] or places
+    wide = [place for place in places if _is_wide(rows[place], usual) and not is_remark(rows[place])] or places
     if skip_rows is not None:
         wide = places
     first_data = next((place for place in wide if _words(rows[place], typed) == 0), wide[-1] + 1)
-    above = [place for place in wide if place < first_data and 2 * _words(rows[place], typed) > len(typed)]
+    above = [place for place in wide if place < first_data and _is_wordy(rows[place], typed)]
     top = None
     if header != "no" and known.is_header(rows[wide[0]]):
         top = wide[0]
@@ -81,6 +81,11 @@ def filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
+def _is_wide(row: Row, usual: float) -> bool:
+    """Pandas leaves a header blank above each level of its index."""
+    return filled(row) > usual / 2 or (len(row) == usual and filled(row) >= 2 and all(row[-filled(row) :]))
+
+
 def holds_values(body: Sequence[Row], column: int) -> bool:
     cells = [row[column] for row in body[-30:] if column < len(row) and row[column] not in NO_NUMBER]
     return 2 * sum(map(is_value, cells)) > len(cells)
@@ -89,6 +94,12 @@ def holds_values(body: Sequence[Row], column: int) -> bool:
 def _words(row: Row, typed: Sequence[int]) -> int:
     """How many cells hold words where the column holds numbers or dates."""
     return sum(row[at] not in NO_NUMBER and not is_value(row[at]) for at in typed if at < len(row))
+
+
+def _is_wordy(row: Row, typed: Sequence[int]) -> bool:
+    """Most of its cells above numbers are words, not counting blanks above an index."""
+    start = next(at for at, cell in enumerate(row) if cell) if filled(row) >= 2 else 0
+    return 2 * _words(row, typed) > sum(at >= start for at in typed)
 
 
 def _is_data(row: Row, typed: Sequence[int]) -> bool:

@@ -3,13 +3,13 @@
 import numpy as np
 import polars as pl
 
-from engine.data.column import LOSES_DIGITS
+from engine.data.column import LOSES_DIGITS, SECONDS_A_DAY
 from engine.data.tables.cells import NO_NUMBER, Cells, Conventions
 
 NUMBER_LIKE = r"[(+\-−]?[$€£¥₹]? ?-?(\d{1,3}([\s'’]\d{3})+|\d+|[.,]\d+)([.,]\d+)*\.?([eE][+-]?\d+)? ?[%$€£¥₹]?[)-]?"
 CLOCK = (
-    r"(?P<sign>-)?(?:(?P<days>\d+) days?,? )?(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?"
-    r"(?:[.,](?P<fraction>\d+))? ?(?P<half>[AaPp][Mm])?"
+    r"(?P<sign>-)?(?:(?P<days>\d+) days?,? (?P<own_sign>[+-])?)?(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)"
+    r"(?::(?P<seconds>[0-5]\d))?(?:[.,](?P<fraction>\d+))? ?(?P<half>[AaPp][Mm])?"
 )
 """A duration or a time of day."""
 MARKS = {"point": ".", "comma": ","}
@@ -41,11 +41,13 @@ def _seconds(text: pl.Series) -> np.ndarray:
     parts = text.str.extract_groups(f"^{CLOCK}$").struct.unnest()
     numbers = parts.select("days", "hours", "minutes", "seconds", "0." + pl.col("fraction"))
     days, hours, minutes, seconds, fraction = numbers.select(pl.all().cast(pl.Float64, strict=False)).to_numpy().T
-    half, sign = [parts[name].str.to_lowercase().fill_null("").to_numpy() for name in ("half", "sign")]
+    half, sign, own = [parts[name].str.to_lowercase().fill_null("").to_numpy() for name in ("half", "sign", "own_sign")]
     hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
-    leading, is_lap = (np.nan_to_num(days) * 24 + hours) * 60 + minutes, np.isnan(seconds) & ~np.isnan(fraction)
+    leading, is_lap = hours * 60 + minutes, np.isnan(seconds) & ~np.isnan(fraction)
     whole = np.where(is_lap, leading, 60 * leading + (0 if np.isnan(seconds).all() else seconds))
-    return np.where(sign == "-", -1, 1) * (whole + np.nan_to_num(fraction))
+    # A sign before days is theirs alone: -1 day, 23:59:00 is a minute less than nothing.
+    signs = [np.where(marks == "-", -1, 1) for marks in (sign, np.where(np.isnan(days), sign, own))]
+    return signs[0] * np.nan_to_num(days) * SECONDS_A_DAY + signs[1] * (whole + np.nan_to_num(fraction))
 
 
 def _as_fractions(numbers: np.ndarray, is_percent: np.ndarray) -> np.ndarray:

@@ -166,3 +166,28 @@ def test_merged_cells_in_opendocument_are_named_as_a_cause_of_gaps(tmp_path, loa
     dataset = load(path, scale="none")
     assert dataset.x[:, -1].tolist() == [row * 7 % 11 for row in range(30)]
     assert any('the gaps in "shop" are merged cells' in note for note in dataset.notes)
+
+
+def test_codes_too_long_and_close_for_a_float_are_a_group(write):
+    assert group_of(write(replicates(lambda group: 1234567890123456000 + group))) == "what"
+
+
+def test_an_ordered_split_is_offered_no_group_and_tells_when_one_overrules_it(write, load):
+    path = write([["customer", "day", "y"], *([f"C{row % 10}", row * 0.1, row * 0.7] for row in range(100))])
+    assert (group_of(path), group_of(path, split="ordered")) == ("customer", None)
+    assert not any("ordered" in note for note in load(path, split="ordered").notes)
+    # Of the last 30 rows, those of 7 customers in 10 train.
+    assert any("has 21 of the last rows" in note for note in load(path, split="ordered", group="customer").notes)
+
+
+@pytest.mark.parametrize("levels", [("", ""), ("Unnamed: 0", "Unnamed: 1"), ("level_0", "level_1")])
+@pytest.mark.parametrize("key", [int, "kind {}".format])
+def test_every_level_of_a_pandas_index_is_left_out(levels, key, write, load):
+    rows = ([key(row // 50), row % 50, row * 7 % 97, row // 50] for row in range(100))
+    assert load(write([[*levels, "a", "y"], *rows])).schema.features == ("a",)
+
+
+@pytest.mark.parametrize(("names", "step"), [(("column_1", "column_2"), 1), (("", ""), 0.3)])
+def test_measurements_and_named_columns_are_no_index(names, step, write, load):
+    rows = ([row % 4 * step, row % 5 * step, row * 7 % 11, row // 50] for row in range(100))
+    assert len(load(write([[*names, "a", "y"], *rows])).schema.features) == 3

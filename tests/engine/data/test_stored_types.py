@@ -104,3 +104,37 @@ def test_a_parquet_file_with_no_rows_is_refused(tmp_path, load):
     pl.DataFrame(schema={"a": pl.Int64, "b": pl.Boolean, "y": pl.Float32}).write_parquet(path := tmp_path / "a.parquet")
     with pytest.raises(UserError, match="no rows"):
         load(path)
+
+
+def test_float32_labels_are_spelt_as_in_a_csv(saved, load):
+    frame = pl.DataFrame({"x": range(30), "y": [0.1, 0.2, 1.3] * 10}, {"x": pl.Int64, "y": pl.Float32})
+    assert load(saved(frame, "own"), task="classes").schema.classes == ("0.1", "0.2", "1.3")
+
+
+@pytest.mark.parametrize(("length", "expected"), [("M", [-31, 0, 31, 396]), ("D", None), ("Q-DEC", None)])
+def test_pandas_periods_are_dates_or_counts(length, expected, saved, raw):
+    kind = pl.Extension("pandas.period", pl.Int64, f'{{"freq": "{length}"}}')
+    frame = pl.DataFrame([pl.Series("when", [-1, 0, 1, 13]).ext.to(kind), pl.Series("y", range(4))])
+    assert raw(saved(frame, "own")).x[:, 0].tolist() == (expected or [-1, 0, 1, 13])
+
+
+def test_an_index_of_dates_is_read_as_in_a_csv_and_any_other_is_left_out(saved, write, raw):
+    days = pl.Series(range(10_000, 10_012)).cast(pl.Date)
+    frame = pl.DataFrame({"a": np.arange(12) % 5, "y": np.arange(12) % 3})
+    theirs = raw(write([["", "a", "y"], *((day, *row) for day, row in zip(days, frame.rows(), strict=True))]))
+    assert_same(raw(saved(frame.with_columns(__index_level_0__=days), "dates")), theirs)
+    assert raw(saved(frame.with_columns(__index_level_0__=pl.col("y")), "other")).schema.features == ("a",)
+
+
+def test_a_folder_of_pieces_is_one_table_but_training_and_test_files_are_not(tmp_path, raw):
+    frame = pl.DataFrame({"site": list("aabbbc") * 2, "x": range(12), "y": range(12)})
+    frame.write_parquet(tmp_path / "by_site", partition_by="site")
+    found = raw(tmp_path / "by_site", target="y")
+    assert sorted(found.y[:, 0]) == list(range(12)) and found.encoder.inputs[0].categories == ("a", "b", "c")
+    for folder, names in ("parts", [f"part.{n}" for n in range(12)]), ("sides", ["train", "test"]):
+        (tmp_path / folder).mkdir()
+        for place, name in enumerate(names):
+            frame[place].write_parquet(tmp_path / folder / f"{name}.parquet")
+    assert raw(tmp_path / "parts").y[:, 0].tolist() == list(range(12))
+    with pytest.raises(UserError, match="choose one of its files"):
+        raw(tmp_path / "sides")

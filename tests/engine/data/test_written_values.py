@@ -137,3 +137,19 @@ def test_parquets_categories_of_digits_are_named_and_can_be_kept(kind, tmp_path,
     frame.write_parquet(path := tmp_path / "codes.parquet")
     assert any(note.endswith('set to "category": "c".') for note in raw(path).notes)
     assert raw(path, types={"c": "category"}).schema.features == ("c=1", "c=01", "c=02")
+
+
+@pytest.mark.parametrize("style", ["python", "pandas"])
+def test_the_sign_of_a_duration_belongs_to_its_days(style, write, raw):
+    spans = [datetime.timedelta(seconds=seconds) for seconds in range(-200_000, 200_000, 9973)]
+    cells = [f'"{span}"' for span in spans]
+    if style == "pandas":
+        cells = [f"{s.days} days {'+' * (s.days < 0)}{datetime.timedelta(seconds=s.seconds)}" for s in spans]
+    path = write([["took", "y"], *zip(cells, range(len(cells)), strict=True)])
+    assert raw(path).x[:, 0].tolist() == [span.total_seconds() for span in spans]
+
+
+def test_a_row_of_json_under_a_surveys_header_is_no_header(write, raw):
+    ids = [f'"{{""ImportId"":""QID{n}""}}"' for n in range(3)]
+    found = raw(write([["Your age", "Your weight", "You paid"], ids, *([n, n % 7, n % 3] for n in range(30))]))
+    assert (found.schema.features, len(found.x)) == (("Your age", "Your weight"), 30)

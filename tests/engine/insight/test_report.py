@@ -172,3 +172,14 @@ def test_a_file_without_the_group_is_unchecked_and_does_not_lead_the_report(grou
     path.write_text("\n".join(line.partition(",")[2] for line in path.read_text().splitlines()))
     assert any('without "patient", that cannot be checked' in note for note in grouped(path)["notes"])
     assert "Validation, 30 rows" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_erased_rows_are_named_as_held_and_count_as_met(tmp_path):
+    rows = [[float(n), float(n * n)] for n in range(40)]
+    (path := tmp_path / "own.csv").write_text("\n".join(["x,y", *(f"{x},{y}" for x, y in rows)]))
+    data = {"source": str(path), "target": "y", "erased": rows[:10]}
+    graph = saved(chain({"line": affine(), "loss": "squared_loss"}, data=data, epochs=1), tmp_path / "net.gradwire")
+    result("train", graph, "--device", "numpy")
+    scores = result("evaluate", graph, path, "--report", tmp_path / "report.html", "--device", "numpy")
+    assert scores["overlap"] == {"training": 28, "validation": 12}
+    assert "It holds the values of 10 erased rows" in (tmp_path / "report.html").read_text("utf-8")

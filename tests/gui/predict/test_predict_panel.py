@@ -2,7 +2,7 @@ import csv
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 from PySide6.QtCore import QPointF
 from PySide6.QtWidgets import QInputDialog
 
@@ -34,6 +34,15 @@ DIGITS = {
     "8": [arc(0.5, 0.23, 0.24, 0.23, 0, 360), arc(0.5, 0.73, 0.27, 0.27, 0, 360)],
     "9": [[*arc(0.48, 0.25, 0.27, 0.25, 0, 360), (0.62, 1)]],
 }
+
+
+def photo_of(strokes):
+    """In thin blue ink, off the middle of grainy paper that is lit from one side, with a speck."""
+    paper = np.linspace(150, 230, 900) + np.random.default_rng(0).normal(0, 6, (700, 900))
+    photo = Image.fromarray(paper.clip(0, 255).astype(np.uint8)).convert("RGB")
+    for points in [*strokes, [(-0.9, 1.5), (-0.89, 1.51)]]:
+        ImageDraw.Draw(photo).line([(450 + 300 * x, 80 + 300 * y) for x, y in points], (20, 30, 110), 6)
+    return photo
 
 
 def shown(qtbot, window):
@@ -107,6 +116,17 @@ def test_drawn_digits_of_any_size_and_dropped_images_are_read(qtbot, app, tmp_pa
     Image.fromarray(pixels).resize((112, 112)).convert("RGB").save(tmp_path / "zero.png")
     drop(panel, tmp_path / "zero.png")
     qtbot.waitUntil(lambda: panel.result.verdict == "0")
+
+    click(panel.as_drawing)
+    right = 0
+    for digit, strokes in DIGITS.items():
+        click(panel.clear)
+        qtbot.waitUntil(lambda: panel.result.answer is None)
+        photo_of(strokes).save(path := tmp_path / f"{digit}.jpg")
+        drop(panel, path)
+        qtbot.waitUntil(lambda: panel.result.answer is not None, timeout=PATIENCE_MS)
+        right += panel.result.verdict == digit
+    assert right >= 9, "of 10"
 
 
 def test_the_commonest_warnings_of_a_file_are_named(qtbot, houses, tmp_path):
