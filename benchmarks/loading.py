@@ -31,6 +31,7 @@ REPEATS, ROWS, COLUMNS, SHEET_ROWS, IMAGES = 3, 1_000_000, 50, 100_000, 50_000
 TOWNS = ["Genève", "Lyon", "Málaga", "Porto", "Zürich"]
 SUMS = [f"x{place}" for place in range(5)]
 PLACES = [f"town{place}" for place in range(5)]
+FEATURES = pl.exclude("y")
 
 
 def numbers(rows: int = ROWS) -> pl.DataFrame:
@@ -85,10 +86,10 @@ def workbook(path: Path) -> None:
     book.save(path)
 
 
-def with_copies() -> pl.DataFrame:
+def with_copies(make: Callable[[], pl.DataFrame] = numbers) -> pl.DataFrame:
     """Every hundredth row repeats the one before."""
     rows = np.arange(ROWS)
-    return numbers()[rows - (rows % 100 == 99)]
+    return make()[rows - (rows % 100 == 99)]
 
 
 def arrays(
@@ -100,6 +101,15 @@ def arrays(
 
 def small_numbers() -> pl.DataFrame:
     return numbers().with_columns(pl.exclude("y") * 20 + 128)
+
+
+def labelled(labels: np.ndarray, path: Path) -> None:
+    x = numbers()[:, :-1].to_numpy(order="c").astype(np.float32)
+    np.savez(path, x=x, y=labels[np.random.default_rng(3).integers(0, len(labels), ROWS)])
+
+
+def parquet(cells: pl.Expr, path: Path, **options: Any) -> None:
+    numbers().with_columns(cells).write_parquet(path, **options)
 
 
 def pixels(*shape: int) -> tuple[np.ndarray, np.ndarray]:
@@ -234,13 +244,28 @@ CASES = {
     "numbers.parquet": Case("Parquet of numbers", lambda path: numbers().write_parquet(path), read_parquet),
     "mixed.parquet": Case("Parquet, mixed", lambda path: mixed().write_parquet(path), read_parquet),
     "copies.parquet": Case("Parquet, 1% of rows copies", lambda path: with_copies().write_parquet(path), read_parquet),
+    "snappy.parquet": Case("Parquet, Snappy", partial(parquet, FEATURES, compression="snappy"), read_parquet),
+    "singles.parquet": Case("Parquet of float32", partial(parquet, FEATURES.cast(pl.Float32)), read_parquet),
+    "plain.parquet": Case(
+        "The same, uncompressed", partial(parquet, FEATURES.cast(pl.Float32), compression="uncompressed"), read_parquet
+    ),
+    "whole.parquet": Case("Parquet of small int64", partial(parquet, (FEATURES * 2).cast(pl.Int64)), read_parquet),
+    "bytes.parquet": Case("Parquet of uint8", partial(parquet, (FEATURES * 20 + 128).cast(pl.UInt8)), read_parquet),
+    "flags.parquet": Case("Parquet of booleans", partial(parquet, FEATURES > 0), read_parquet),
     "numbers.npz": Case("`.npz` of float64", partial(arrays, np.savez), read_arrays),
     "packed.npz": Case("The same, compressed", partial(arrays, np.savez_compressed), read_arrays),
     "singles.npz": Case("`.npz` of float32", partial(arrays, np.savez, dtype=np.float32), read_arrays),
     "copies.npz": Case(
         "The same, 1% of rows copies", partial(arrays, np.savez, dtype=np.float32, make=with_copies), read_arrays
     ),
+    "words.npz": Case("Float32, with words for labels", partial(labelled, np.array(TOWNS)), read_arrays),
+    "hot.npz": Case("Float32, with one-hot labels", partial(labelled, np.eye(10, dtype=np.float32)), read_arrays),
     "bytes.npz": Case("`.npz` of uint8", partial(arrays, np.savez, dtype=np.uint8, make=small_numbers), read_arrays),
+    "byte_copies.npz": Case(
+        "The same, 1% of rows copies",
+        partial(arrays, np.savez, dtype=np.uint8, make=partial(with_copies, small_numbers)),
+        read_arrays,
+    ),
     "numbers.xlsx": Case("Workbook of 100,000 × 50", workbook, read_sheet),
     "pictures": Case("50,000 PNGs of 32×32", pictures, read_pictures),
     "images.npz": Case("The same as an `.npz`, channels last", image_arrays, read_image_arrays),

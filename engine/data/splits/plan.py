@@ -83,8 +83,8 @@ def make_plan(selection: Selection, settings: DataSettings, progress: Progress) 
     # Most data has neither copies nor groups nor a split of its own, so that split is drawn while copies are sought.
     usual = selection.group is None and selection.sides is None and settings.test + settings.validation < 1
     early = aside(partial(split.draw, strata, None, settings.test, settings.validation, seed), rows * usual)
-    content = aside(partial(_content, selection, hashes), rows)
     copies = None if selection.source.form == "generated" else ties.copies(hashes, selection.features)
+    content = aside(partial(_content, selection, hashes), rows)
     groups = _groups(selection)
     units = ties.merge(groups, copies)
     if groups is not None and units is not None and copies is not None and ties.are_chained(groups, units):

@@ -30,25 +30,30 @@ def strata_of(target: Sequence[Column], rows: int) -> np.ndarray:
     return sum(((values > edge).view(np.uint8) for edge in edges), np.zeros(rows, np.uint8))  # Quicker than a search.
 
 
-def _keys(units: int, seed: int | None) -> np.ndarray:
-    """A number for each unit, spread evenly over 32 bits. The lowest are held out: with no seed, the last units."""
+def _keys(rows: int, later: np.ndarray, seed: int | None) -> np.ndarray:
+    """For each row but the `later` ones of a unit, a number, spread evenly over 32 bits.
+
+    The lowest are held out: with no seed, the last units.
+    """
+    units = rows - len(later)
     if seed is not None and units > _MOST_SHUFFLED:  # A shuffle would take longer than all the rest.
-        return np.random.PCG64(seed).random_raw(units // 2 + 1).view(np.uint32)[:units]
+        return np.random.PCG64(seed).random_raw(rows // 2 + 1).view(np.uint32)[:rows]
     places = np.arange(units)[::-1] if seed is None else np.random.default_rng(seed).permutation(units).argsort()
-    return (places * ((1 << _KEY_BITS) // units)).astype(np.uint32)
+    keys, leads = np.empty(rows, np.uint32), np.ones(rows, bool)
+    leads[later] = False
+    keys[leads] = places * ((1 << _KEY_BITS) // units)
+    return keys
 
 
 def _keyed(strata: np.ndarray, units: np.ndarray | None, seed: int | None) -> tuple[np.ndarray, np.ndarray]:
     """For each row, the stratum and key of its unit."""
-    stratum = strata if seed is not None else np.zeros_like(strata)
-    if units is None:
-        return stratum, _keys(len(stratum), seed)
-    later, leads, keys = followers(units), np.ones(len(units), bool), np.empty(len(units), np.uint32)
-    first, stratum, leads[later] = units.take(later), stratum.copy(), False
-    keys[leads] = _keys(len(units) - len(later), seed)
-    # Units that hold several classes form a stratum of their own.
-    stratum[first[stratum.take(later) != stratum.take(first)]] = strata.max() + 1
-    stratum[later], keys[later] = stratum.take(first), keys.take(first)
+    stratum = np.zeros(len(strata), np.uint16) if seed is None else strata.astype(np.uint16)
+    keys = _keys(len(strata), later := np.empty(0, np.intp) if units is None else followers(units), seed)
+    if units is not None:
+        first = units.take(later)
+        # Units that hold several classes form a stratum of their own.
+        stratum[first[stratum.take(later) != stratum.take(first)]] = stratum.max() + 1
+        stratum[later], keys[later] = stratum.take(first), keys.take(first)
     return stratum, keys
 
 

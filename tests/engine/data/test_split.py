@@ -7,12 +7,13 @@ from engine.data.source import TEST, TRAIN, VALIDATION
 from engine.data.splits import split, ties
 
 
-def shuffled(count, seed):
+def shuffled(units, seed):
     """From the generator's raw bits, the only part of it that NumPy promises never to change."""
-    draws, order = iter(np.random.PCG64(seed).random_raw(count + 50).view(np.uint32).tolist()), list(range(count))
-    if count > 100_000:
-        return sorted(order, key=list(draws).__getitem__)
-    for place in range(count - 1, 0, -1):
+    raw = np.random.PCG64(seed).random_raw(sum(map(len, units)) + 50).view(np.uint32).tolist()
+    if len(units) > 100_000:
+        return sorted(units, key=lambda unit: raw[unit[0]])
+    draws, order = iter(raw), list(units)
+    for place in range(len(units) - 1, 0, -1):
         other = next(cut for draw in draws if (cut := draw % 2 ** place.bit_length()) <= place)
         order[place], order[other] = order[other], order[place]
     return order
@@ -26,7 +27,7 @@ def piled(strata, numbering, seed):
     units = list(by_number.values())
     if seed is None:
         return [units[::-1]]
-    for unit in map(units.__getitem__, shuffled(len(units), seed)):
+    for unit in shuffled(units, seed):
         piles[strata[unit[0]] if len({strata[row] for row in unit}) == 1 else np.inf].append(unit)
     return [piles[kind] for kind in sorted(piles)]
 
