@@ -29,12 +29,13 @@ class OfferBar(QFrame):
         self._offer: Offer | None = None
         self._failure, self._state = "", (False, False)
         self._tried: dict[str, Path] = {}
-        """The file that was last chosen in place of a lost one."""
+        """The files that have been chosen in place of lost ones, until the run goes on."""
         self.text, self.action = Text(), button("", self._act, primary=True)
         column(self, beside(self.text, self.action, grow=0), self.job, margin=7)
         self.job.cancelled.connect(self.refresh)
         bench.link.data_changed.connect(self.refresh)
         bench.link.status_changed.connect(self._follow_status)
+        bench.document.loaded.connect(self._tried.clear)
         bench.document.analysis_changed.connect(self.refresh)
         theme.events().changed.connect(self._restyle)
         self._restyle()
@@ -47,6 +48,8 @@ class OfferBar(QFrame):
     def _follow_status(self) -> None:
         status = self._bench.link.status
         was, self._state = self._state, (status.outdated, bool(status.problems))
+        if status.training:
+            self._tried.clear()
         if was != self._state:
             self.refresh()
 
@@ -67,10 +70,12 @@ class OfferBar(QFrame):
         data, encoder = node.checked if node else None, link.data.encoder
         if not isinstance(data, Input):
             return None
+        if link.status.outdated and (lost := self._tried.get(data.source)):
+            text = f"{Path(data.source).name} is not the {lost.name} that the model knows. Space trains anew on it."
+            return text, "Find it…", partial(self._find, "source", lost)
         if link.status.outdated:
             return link.status.waiting or "", "Train anew", partial(link.send, Control("train"))
-        if loaded := any(link.data.rows):
-            self._tried = {}
+        loaded = any(link.data.rows)
         if builtin := BUILTIN.get(data.source):
             if builtin.kind == "download" and not is_downloaded(data.source):
                 return f"{absent(data.source)}. {builtin.description}", "Download", partial(self._download, data.source)
@@ -78,7 +83,7 @@ class OfferBar(QFrame):
         for name, path in ("source", data.source), ("test_source", data.test_source):
             if not loaded and path and path not in BUILTIN and not os.path.exists(path):  # noqa: PTH110
                 return f"There is no data at {path}.", "Find it…", partial(self._find, name, Path(path))
-            if path and (lost := self._tried.get(path)) and link.status.problems:
+            if path and not loaded and (lost := self._tried.get(path)) and link.status.problems:
                 text = f"{Path(path).name} does not fit in place of {lost.name}."
                 return text, "Find it…", partial(self._find, name, lost)
         table = (
@@ -101,7 +106,7 @@ class OfferBar(QFrame):
             changes, test = {setting: str(found)}, Path(node.settings.get("test_source") or "")
             if setting == "source" and test.parent == lost.parent and found.with_name(test.name).exists():
                 changes["test_source"] = str(found.with_name(test.name))
-            self._tried = {str(found): lost}
+            self._tried[str(found)] = lost
             document.set_settings([node.key], changes)
             self._bench.link.send(Control("reload"))
 

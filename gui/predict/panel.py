@@ -63,7 +63,7 @@ class PredictPanel(QWidget):
         self._area.setBackgroundRole(self.palette().ColorRole.Base)
         self._area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.clear = button("Clear", self.pad.clear)
-        self.as_drawing = having(QCheckBox("As a drawing"), toolTip="Take only the strokes from a scan or a photo")
+        self.as_drawing = having(QCheckBox("As a drawing"), toolTip="Take only the strokes from this scan or photo")
         self.as_drawing.toggled.connect(self._ask_soon)
         self._drawing, answers, self._halves = QWidget(), QWidget(), QWidget()
         column(self._drawing, self.pad, beside(self.clear, button("Image…", self._choose_picture), None, self._seen))

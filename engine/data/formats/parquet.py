@@ -29,8 +29,11 @@ _STEP_VALUES, _MOST_STEPS = 12_000_000, 64
 """Each step reads the file's index again."""
 _NARROW = (pl.Boolean, pl.UInt8, pl.Int8, pl.UInt16, pl.Int16, pl.Float32)
 _LONGEST = 2**53 - 1
-_INDEX = "__index_level_"
+_INDEX = ("__index_level_", "__null_dask_index__")
 _PERIODS: dict[str, Callable[[pl.Expr], pl.Expr]] = {
+    "s": lambda seconds: pl.from_epoch(seconds),
+    "min": lambda minutes: pl.from_epoch(minutes * 60),
+    "h": lambda hours: pl.from_epoch(hours * 3600),
     "D": lambda days: days.cast(pl.Date),
     "M": lambda months: pl.date(1970 + months // 12, months % 12 + 1, 1),
     "Y": lambda years: 1970 + years,
@@ -51,6 +54,10 @@ def read_parquet(
     """A file, or a folder of `pieces`."""
     try:
         scan = pl.scan_parquet(list(pieces) or path, glob=False, hive_partitioning=bool(pieces))
+        if pieces:  # Polars takes `name=value` for a column anywhere in a path.
+            outer = {part.partition("=")[0] for part in path.parts if "=" in part}
+            inner = {part.partition("=")[0] for part in pieces[0].relative_to(path).parts}
+            scan = scan.drop(outer - inner - set(pl.read_parquet_schema(pieces[0])), strict=False)
         scan, notes = _plain(scan)
         types = scan.collect_schema()
         check_width(len(types), path.name)
@@ -90,7 +97,9 @@ def _plain(scan: pl.LazyFrame) -> tuple[pl.LazyFrame, list[str]]:
     for name, kind in types.items():
         if isinstance(kind, pl.BaseExtension):
             stored = pl.selectors.by_name(name).ext.storage()
-            period = kind.ext_name() == "pandas.period" and re.search(r'"freq": ?"([A-Z]+)', kind.ext_metadata() or "")
+            period = kind.ext_name() == "pandas.period" and re.search(
+                r'"freq": ?"([A-Za-z]+)', kind.ext_metadata() or ""
+            )
             values.append(_PERIODS.get(period[1] if period else "", lambda x: x)(stored).alias(name))
     types = (scan := scan.with_columns(values)).collect_schema()
     index = [name for name in types if name.startswith(_INDEX)]

@@ -12,17 +12,20 @@ def ink_in(picture: np.ndarray) -> np.ndarray:
     from scipy import ndimage
 
     grey = picture.mean(0, np.float32)
-    # A photo's paper is unevenly lit, so it is taken to be a plane through the picture's rim.
-    places = np.stack([np.ones(grey.shape), *np.indices(grey.shape)], axis=-1)
-    rim = np.ones(grey.shape, bool)
-    rim[1:-1, 1:-1] = False
-    contrast = np.abs(grey - places @ np.linalg.lstsq(places[rim], grey[rim])[0])
-    if not (ink := contrast > max(0.5 * contrast.max(), 1e-3 * np.abs(grey).max())).any():
+    middle = grey[tuple(slice(side // 5, side - side // 5) for side in grey.shape)]
+    if np.median(middle) < (middle.min() + middle.max()) / 2:
+        grey = -grey  # Chalk on a board.
+    # Closing fills in whatever is narrow and dark, and leaves shadows and the desk as they are.
+    reach = max(grey.shape) // 3
+    contrast = ndimage.grey_closing(np.pad(grey, reach, "edge"), reach)[reach:-reach, reach:-reach] - grey
+    if not (ink := contrast > (np.median(contrast) + contrast.max()) / 2).any():
         return ink
-    # Specks would count towards the drawing's size.
+    # Specks, and corners of the desk, would count towards the drawing's size.
     parts = ndimage.label(ink, np.ones((3, 3)))[0]
     sizes = np.bincount(parts[ink])
-    ink = (sizes >= 0.05 * sizes.max())[parts]
+    kept = sizes >= 0.05 * sizes.max()
+    inside = kept & ~np.isin(np.arange(len(sizes)), np.concatenate([*parts[[0, -1]], *parts.T[[0, -1]]]))
+    ink = (inside if inside.any() else kept)[parts]
     size = max(np.ptp(along) + 1 for along in np.nonzero(ink))
     width = 2 * np.percentile(ndimage.distance_transform_edt(ink)[ink], 90)
     growth = max(STROKE_SHARE * size - width, 0) / (1 - STROKE_SHARE) / 2

@@ -53,6 +53,8 @@ def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None, known: 
         wide = places
     first_data = next((place for place in wide if _words(rows[place], typed) == 0), wide[-1] + 1)
     above = [place for place in wide if place < first_data and _is_wordy(rows[place], typed)]
+    clean = [rows[place] for place in wide if place >= first_data and not _words(rows[place], typed)]
+    above = above[:1] + [place for place in above[1:] if not _is_like(rows[place], clean, typed)]
     top = None
     if header != "no" and known.is_header(rows[wide[0]]):
         top = wide[0]
@@ -67,7 +69,7 @@ def find_layout(grid: Sequence[Row], header: str, skip_rows: int | None, known: 
         return Layout(None, start, _skipped([p for p in places if p < start], rows, "above the table"))
     notes = _skipped([place for place in places if place < top], rows, "above the header")
     later = [place for place in places if place > top]
-    if len(later) > 1 and _is_units(rows[later[0]], typed):
+    if len(later) > 1 and _is_units(rows[later[0]], typed) and not _is_like(rows[later[0]], clean, typed):
         return Layout(rows[top], later[0] + 1, notes + _skipped(later[:1], rows, "of units"))
     return Layout(rows[top], top + 1, notes)
 
@@ -102,6 +104,12 @@ def _is_wordy(row: Row, typed: Sequence[int]) -> bool:
     return 2 * _words(row, typed) > sum(at >= start for at in typed)
 
 
+def _is_like(row: Row, clean: Sequence[Row], typed: Sequence[int]) -> bool:
+    """Whether it has a category that `clean` rows have too, so that its words among the numbers are strays."""
+    worded = [at for at, cell in enumerate(row) if at not in typed and cell not in NO_NUMBER]
+    return any(other[at : at + 1] == row[at : at + 1] for at in worded for other in clean)
+
+
 def _is_data(row: Row, typed: Sequence[int]) -> bool:
     return not _words(row, typed) and any(is_value(row[at]) for at in typed if at < len(row))
 
@@ -111,7 +119,8 @@ def _best_header(places: Sequence[int], rows: dict[int, list[str]]) -> int:
 
     def merit(place: int) -> tuple[int, bool, int]:
         row = rows[place]
-        return len(set(row) - {""}), not (place - 1 in places and all(map(_UNIT.fullmatch, row))), place
+        unnamed = len(row) - filled(row) if all(row[-filled(row) :]) else 0
+        return len(set(row) - {""}) + unnamed, not (place - 1 in places and all(map(_UNIT.fullmatch, row))), place
 
     return max(places, key=merit)
 

@@ -191,3 +191,17 @@ def test_every_level_of_a_pandas_index_is_left_out(levels, key, write, load):
 def test_measurements_and_named_columns_are_no_index(names, step, write, load):
     rows = ([row % 4 * step, row % 5 * step, row * 7 % 11, row // 50] for row in range(100))
     assert len(load(write([[*names, "a", "y"], *rows])).schema.features) == 3
+
+
+def test_an_unnamed_level_after_a_named_one_is_left_out(write, load):
+    rows = ([("north", "south")[row % 2], 3 * row, row * 7 % 11, row // 50] for row in range(100))
+    assert set(load(write([["site", "", "a", "y"], *rows])).schema.columns) == {"site", "a"}
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "used"),
+    [("card", 4 * 10**15, False), ("account_no", 10**8, False), ("revenue", 10**8, True), ("at", 17 * 10**14, True)],
+)
+def test_serial_numbers_are_left_out_but_amounts_and_times_are_not(name, first, used, write, load):
+    path = write([[name, "a", "y"], *([first + 7 * row, row % 11, row // 50] for row in range(100))])
+    assert (name in load(path).schema.features) == used

@@ -111,11 +111,14 @@ def test_float32_labels_are_spelt_as_in_a_csv(saved, load):
     assert load(saved(frame, "own"), task="classes").schema.classes == ("0.1", "0.2", "1.3")
 
 
-@pytest.mark.parametrize(("length", "expected"), [("M", [-31, 0, 31, 396]), ("D", None), ("Q-DEC", None)])
+@pytest.mark.parametrize(
+    ("length", "expected"),
+    [("M", [-31, 0, 31, 396]), ("D", None), ("h", [-1 / 24, 0, 1 / 24, 13 / 24]), ("Q-DEC", None)],
+)
 def test_pandas_periods_are_dates_or_counts(length, expected, saved, raw):
     kind = pl.Extension("pandas.period", pl.Int64, f'{{"freq": "{length}"}}')
     frame = pl.DataFrame([pl.Series("when", [-1, 0, 1, 13]).ext.to(kind), pl.Series("y", range(4))])
-    assert raw(saved(frame, "own")).x[:, 0].tolist() == (expected or [-1, 0, 1, 13])
+    assert raw(saved(frame, "own")).x[:, 0].tolist() == pytest.approx(expected or [-1, 0, 1, 13], rel=1e-12)
 
 
 def test_an_index_of_dates_is_read_as_in_a_csv_and_any_other_is_left_out(saved, write, raw):
@@ -138,3 +141,10 @@ def test_a_folder_of_pieces_is_one_table_but_training_and_test_files_are_not(tmp
     assert raw(tmp_path / "parts").y[:, 0].tolist() == list(range(12))
     with pytest.raises(UserError, match="choose one of its files"):
         raw(tmp_path / "sides")
+
+
+def test_neither_dasks_index_nor_a_parent_folders_name_is_a_feature(tmp_path, raw):
+    (folder := tmp_path / "run=3" / "table" / "site=a").mkdir(parents=True)
+    frame = pl.DataFrame({"a": np.arange(12) % 5, "y": np.arange(12) % 3, "__null_dask_index__": range(12)})
+    frame.write_parquet(folder / "part.0.parquet")
+    assert set(raw(folder.parent, target="y").schema.columns) == {"a", "site"}

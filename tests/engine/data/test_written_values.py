@@ -153,3 +153,12 @@ def test_a_row_of_json_under_a_surveys_header_is_no_header(write, raw):
     ids = [f'"{{""ImportId"":""QID{n}""}}"' for n in range(3)]
     found = raw(write([["Your age", "Your weight", "You paid"], ids, *([n, n % 7, n % 3] for n in range(30))]))
     assert (found.schema.features, len(found.x)) == (("Your age", "Your weight"), 30)
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("strays", [1, 3])
+def test_first_rows_with_stray_words_are_neither_the_header_nor_units(strays, index, write, raw):
+    rows = [["pending", "late"] if row < strays else [row / 7, row % 5] for row in range(200)]
+    rows = [[*[n] * index, *row, "xz"[n % 2], ("no", "yes")[n % 3 > 0]] for n, row in enumerate(rows)]
+    found = raw(write([[*[""] * index, "a", "b", "c", "label"], *rows]))
+    assert (len(found.x), set(found.schema.columns), found.schema.targets) == (200, {"a", "b", "c"}, ("label",))

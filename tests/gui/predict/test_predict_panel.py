@@ -37,11 +37,12 @@ DIGITS = {
 
 
 def photo_of(strokes):
-    """In thin blue ink, off the middle of grainy paper that is lit from one side, with a speck."""
+    """In thin blue ink, off the middle of grainy paper that is lit from one side, with a speck and some desk."""
     paper = np.linspace(150, 230, 900) + np.random.default_rng(0).normal(0, 6, (700, 900))
     photo = Image.fromarray(paper.clip(0, 255).astype(np.uint8)).convert("RGB")
     for points in [*strokes, [(-0.9, 1.5), (-0.89, 1.51)]]:
         ImageDraw.Draw(photo).line([(450 + 300 * x, 80 + 300 * y) for x, y in points], (20, 30, 110), 6)
+    ImageDraw.Draw(photo).polygon([(0, 0), (90, 0), (40, 620), (900, 660), (900, 700), (0, 700)], (50, 35, 20))
     return photo
 
 
