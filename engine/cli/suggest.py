@@ -80,7 +80,7 @@ def _completed(data: dict[str, Any], options: argparse.Namespace, report: Report
         data = data | {"target": target[0]}
         notes.append(f"{quote(target[0])} looks like the column to predict: name another with --target.")
     settled = any(assignment[:2] == (INPUT, "group") for assignment in options.set)
-    if not settled and (group := likely_group(source, roles.assign(source, settings, target))):
+    if not settled and (group := likely_group(source, settings, roles.assign(source, settings, target))):
         data = data | {"group": group}
         notes.append(
             f"Rows with the same {quote(group)} look related, so it splits the rows and is not learnt from: "

@@ -31,6 +31,11 @@ class Dataset:
     painted: int = 0
     """So many of the last rows are painted points."""
 
+    def served(self) -> list[np.ndarray]:
+        """The training rows and the validation rows, erased ones included."""
+        sides = [self.train, self.validation]
+        return list(map(np.union1d, sides, self.erased)) if self.erased else sides
+
     @property
     def schema(self) -> Schema:
         return self.encoder.schema

@@ -96,7 +96,7 @@ def preview(settings: DataSettings, progress: Progress = silent) -> Preview:
         columns=tuple(columns),
         target=target,
         guessed=not named,
-        group=None if settings.group or settings.split == "ordered" else likely_group(source, assigned),
+        group=likely_group(source, settings, assigned),
         sheets=source.sheets,
         sheet=source.sheet,
         has_header=source.has_header,

@@ -12,8 +12,7 @@ from engine.data.splits.rounded import rounded_copies
 def overlap(x: np.ndarray, dataset: Dataset) -> dict[str, int]:
     """How many rows of `x` have the features of a training row, and how many others those of a validation row."""
     digests, others, counts = [hash(row.tobytes()) for row in x], np.arange(len(x)), {}
-    for place, (name, kept) in enumerate([("training", dataset.train), ("validation", dataset.validation)]):
-        rows = np.union1d(kept, dataset.erased[place]) if dataset.erased else kept
+    for name, rows in zip(("training", "validation"), dataset.served(), strict=True):
         known, before = {hash(dataset.x[row].tobytes()) for row in rows.tolist()}, len(others)
         others = others[[digests[row] not in known for row in others.tolist()]]
         if len(others) and x.ndim == 2:

@@ -216,7 +216,8 @@ def _trained_groups(network: Network, source: Source, dataset: Dataset) -> list[
     assert network.analysis.data is not None
     group = select(source, network.analysis.data, network.analysis.target_use).group
     assert group is not None
-    codes = np.unique(group.stored[dataset.train[dataset.train < len(group)]])
+    rows = dataset.served()[0]
+    codes = np.unique(group.stored[rows[rows < len(group)]])
     return [group.labels[code] for code in codes[codes >= 0]]
 
 

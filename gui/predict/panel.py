@@ -38,8 +38,7 @@ def _asked_of(encoder: Encoder) -> tuple[object, ...]:
 
 def _reads_drawings(encoder: Encoder) -> bool:
     """Its images are grey, on a black or a white background."""
-    border = encoder.pixels.border if encoder.pixels else None
-    return encoder.schema.x_shape[0] == 1 and border is not None and abs(border - 0.5) > 0.4
+    return encoder.schema.x_shape[0] == 1 and encoder.pixels is not None and encoder.pixels.background is not None
 
 
 class PredictPanel(QWidget):

@@ -8,6 +8,7 @@ import numpy as np
 from engine.data.choosing.roles import ROW_NUMBERS, Role
 from engine.data.column import Column
 from engine.data.source import Source
+from engine.nodes.source import DataSettings
 
 _NUMBER = r"[ _]?(id|no\.?|nr\.?|number|name|code|#)"
 _GROUP_NAME = re.compile(
@@ -23,8 +24,10 @@ _SMALL, _LARGE = 20, 100
 """Rows in a group."""
 
 
-def likely_group(source: Source, assigned: Sequence[Role]) -> str | None:
+def likely_group(source: Source, settings: DataSettings, assigned: Sequence[Role]) -> str | None:
     """A column that names who or what the rows came from: many of them, each with several rows."""
+    if settings.group or settings.split == "ordered":  # A group would overrule the order.
+        return None
     label = next((role.column for role in assigned if role.role == "target"), None)
     others = [role for role in assigned if role.role != "target"]
     for role in others:

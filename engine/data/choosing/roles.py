@@ -18,7 +18,6 @@ ROW_NUMBERS = "it numbers the rows"
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid))$|[a-z](Id|ID)$|^(?i:id)[\W_]")
 _UNNAMED = re.compile(r"unnamed.*|column_1|\.\.\.1", re.I)
 _INDEX_NAME = re.compile(r"index|idx|level_0|rows?( ?names?)?", re.I)
-_INNER_LEVEL = re.compile(r"(column_|level_|unnamed: )[1-4]", re.I)
 _SERIAL_NAME = re.compile(r"(?i:(^|[\W_])(number|num|no|nr|code|ref)\.?)$|[a-z](Number|Num|No|Nr|Code)$")
 _COUNTER_NAME = re.compile(rf"{_UNNAMED.pattern}|{_INDEX_NAME.pattern}|key|no\.?|nr\.?|#|.*id", re.I)
 
@@ -134,16 +133,15 @@ def _guess_number(column: Column, named: bool) -> tuple[ColumnType, str]:
         return "category", ""
     if len(column) >= FEW / 2 and _COUNTER_NAME.fullmatch(column.name) and _numbers_rows(column, named):
         return "identifier", ROW_NUMBERS
-    if len(column) >= FEW / 2 and _INNER_LEVEL.fullmatch(column.name) and named and _all_differ(column):
-        return "identifier", ROW_NUMBERS
-    if len(column) >= FEW / 2 and _is_serial(column.name, float(head.min()), float(head.max())) and _all_differ(column):
+    if _is_serial(column.name, float(head.min()), float(head.max())) and all_differ(column):
         return "identifier", f"it is an identifier ({count(len(column), 'different value')})"
     return "number", ""
 
 
-def _all_differ(column: Column) -> bool:
+def all_differ(column: Column) -> bool:
+    """In enough rows for that to tell, and with none below 0."""
     head = column.packed[:1000]
-    return len(np.unique(head)) == len(head) and head.min() >= 0 and column.distinct == len(column)
+    return FEW / 2 <= len(np.unique(head)) == len(head) and head.min() >= 0 and column.distinct == len(column)
 
 
 def _is_serial(name: str, low: float, high: float) -> bool:

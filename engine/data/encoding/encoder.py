@@ -62,6 +62,11 @@ class Pixels:
     depths: tuple[Depth, ...] = ()
     """The depths of the training pictures, if they were files."""
 
+    @property
+    def background(self) -> float | None:
+        """The `border`, if it is nearly black or white."""
+        return self.border if self.border is not None and abs(self.border - 0.5) > 0.4 else None
+
 
 @dataclass(frozen=True)
 class Encoder:

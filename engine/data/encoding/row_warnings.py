@@ -71,7 +71,7 @@ class RowWarnings:
         self._add(whites, cause, lambda row: f"{cause}, so {whites[row]:,g} was taken")
         if read.dtype.kind == "f" and x.dtype.kind != "f":
             self._add(np.flatnonzero(read.min(axis=(1, 2, 3)) < 0), "negative pixels were taken as black")
-        if (usual := pixels.border) is not None and abs(usual - 0.5) > 0.4:
+        if (usual := pixels.background) is not None:
             border = x[:, :, [0, -1]].mean(axis=(1, 2, 3)) / pixels.white
             ours, theirs = ("dark", "light") if usual < 0.5 else ("light", "dark")
             self._add(

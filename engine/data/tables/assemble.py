@@ -2,10 +2,13 @@
 
 import re
 import unicodedata
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
+from engine.data.choosing.roles import all_differ
+from engine.data.column import Column
 from engine.data.encoding.known import Known
 from engine.data.progress import Progress
 from engine.data.source import Source
@@ -59,7 +62,7 @@ def assemble(
         tuple(columns),
         lines=lines,
         places=dict(zip(titles, used, strict=True)),
-        index=tuple(titles[: _index_levels([header[place].strip() for place in used])]),
+        index=_index([header[place].strip() for place in used], columns),
         has_header=layout.header is not None,
         date_order="day_first" if order == "day_first" else "month_first" if order else "auto",
         decimal="point" if mark == "point" else "comma" if mark else "auto",
@@ -67,10 +70,16 @@ def assemble(
     )
 
 
-def _index_levels(header: Row) -> int:
-    """Pandas leaves them unnamed, and calls them `Unnamed: 0` or `level_0` once they have become columns."""
-    levels = next((at for at, name in enumerate(header) if name not in ("", f"Unnamed: {at}", f"level_{at}")), 0)
-    return levels if 2 <= levels <= min(_MOST_LEVELS, len(header) - 2) else 0
+def _index(header: Row, columns: list[Column]) -> tuple[str, ...]:
+    """Pandas leaves its levels unnamed, and calls them `Unnamed: 0` or `level_0` once they have become columns."""
+    unnamed = [name in ("", f"Unnamed: {at}", f"level_{at}") for at, name in enumerate(header)]
+    if all(unnamed):
+        return ()
+    if 2 <= (levels := unnamed.index(False)) <= min(_MOST_LEVELS, len(header) - 2):
+        return tuple(column.name for column in columns[:levels])
+    # Behind a named level, a blank may as well stand above a feature.
+    inner = compress(columns[1:_MOST_LEVELS], unnamed[1:])
+    return tuple(column.name for column in inner if column.kind == "number" and all_differ(column))
 
 
 def _column_names(header: Row | None, width: int, notes: list[str]) -> list[str]:

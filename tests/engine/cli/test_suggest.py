@@ -56,3 +56,7 @@ def test_a_column_may_be_named_for_a_year(tmp_path):
     )
     result("suggest", path, "--set", "data.target=2022", "--out", tmp_path / "net.gradwire")
     assert '"target": "2022"' in (tmp_path / "net.gradwire").read_text()
+
+
+def test_an_ordered_split_gets_no_group(visits):
+    assert result("suggest", visits, "--set", "data.split=ordered")["group"] is None

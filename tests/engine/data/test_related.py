@@ -205,3 +205,8 @@ def test_an_unnamed_level_after_a_named_one_is_left_out(write, load):
 def test_serial_numbers_are_left_out_but_amounts_and_times_are_not(name, first, used, write, load):
     path = write([[name, "a", "y"], *([first + 7 * row, row % 11, row // 50] for row in range(100))])
     assert (name in load(path).schema.features) == used
+
+
+def test_columns_that_are_really_named_by_number_stay_features(write, load):
+    rows = ([row % 3, 17 * row % 101, 29 * row % 103, row // 50] for row in range(100))
+    assert len(load(write([["column_1", "column_2", "column_3", "y"], *rows])).schema.features) == 3
